@@ -1,0 +1,1 @@
+"""CTVAE itself: networks, text handling, selection and the checkpoint format."""

@@ -1,0 +1,52 @@
+"""From a sentence to the posterior of z_s (Eqs. 1-2)."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import torch
+from torch import Tensor, nn
+
+from model.pretrained import compute_dtype, load_network, load_tokenizer, pad
+
+MAX_TOKENS = 256
+
+
+def mean_pool(states: Tensor, mask: Tensor) -> Tensor:
+    """states: (batch, tokens, width); mask: (batch, tokens)"""
+    return (states.float() * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+
+
+class Embedder:
+    """The mean of a frozen BERT-family model's states. It feeds `g` and the cosine filter."""
+
+    def __init__(self, name: str, device: torch.device) -> None:
+        self.tokenizer = load_tokenizer(name)
+        self.network = load_network(name).to(device, compute_dtype(device))
+        self.width: int = self.network.config.hidden_size
+
+    @torch.no_grad()
+    def __call__(self, texts: Sequence[str]) -> Tensor:
+        rows = self.tokenizer(list(texts), truncation=True, max_length=MAX_TOKENS)["input_ids"]
+        ids, mask = pad(rows, self.tokenizer.pad_token_id, self.network.device)
+        return mean_pool(self.network(ids, attention_mask=mask).last_hidden_state, mask)
+
+
+shared_embedder = cache(Embedder)
+
+
+class Posterior(nn.Module):
+    """`g` of Eq. 1, on standardised features."""
+
+    centre: Tensor
+    spread: Tensor
+
+    def __init__(self, width: int, hidden: int, latent_size: int) -> None:
+        super().__init__()
+        self.register_buffer("centre", torch.zeros(width))
+        self.register_buffer("spread", torch.ones(width))
+        self.g = nn.Sequential(nn.Linear(width, hidden), nn.GELU(), nn.Linear(hidden, 2 * latent_size))
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """The mean and log standard deviation of z_s. features: (batch, width)"""
+        mean, log_std = self.g((features - self.centre) / self.spread).chunk(2, dim=-1)
+        return mean, log_std

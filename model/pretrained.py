@@ -1,0 +1,74 @@
+"""Base models and their tokenizers, from the hub or a local folder."""
+
+import os
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from huggingface_hub.utils import disable_progress_bars
+from torch import Tensor
+
+from model.errors import BaseModelError
+
+transformers.logging.set_verbosity_error()
+transformers.logging.disable_progress_bar()
+disable_progress_bars()
+
+
+def compute_dtype(device: torch.device) -> torch.dtype:
+    """bfloat16 where the hardware multiplies it natively; emulated, it is slower than float32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32
+
+
+def _fetch(name: str, load: Callable[..., Any]) -> Any:
+    folder = os.environ.get("CTVAE_BASE_MODELS")
+    source = str(Path(folder, name)) if folder and Path(folder, name).is_dir() else name
+    try:
+        return load(source, local_files_only=True)  # a cached model needs no network
+    except (OSError, ValueError):
+        pass
+    try:
+        return load(source)
+    except Exception as error:  # the hub's client raises many unrelated types
+        raise BaseModelError(
+            f"cannot load the base model {name} ({str(error).partition(chr(10))[0]}). To use a local copy, run "
+            f"`hf download {name} --local-dir DIR/{name}` where the hub is reachable and set CTVAE_BASE_MODELS=DIR."
+        ) from error
+
+
+def load_network(name: str, kind: Any = transformers.AutoModel) -> Any:
+    """A frozen float32 network without dropout."""
+
+    def load(source: str, **options: bool) -> Any:
+        # At sentence length, plain attention is faster on a CPU than the fused kernel.
+        return kind.from_pretrained(source, dtype=torch.float32, attn_implementation="eager", **options)
+
+    return _fetch(name, load).eval().requires_grad_(False)
+
+
+@cache
+def load_tokenizer(name: str) -> Any:
+    """A tokenizer for which text that spells a special token is ordinary text."""
+
+    def load(source: str, **options: bool) -> Any:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(source, split_special_tokens=True, **options)
+        if len(tokenizer) <= len(tokenizer.all_special_ids):  # what a half-downloaded model yields
+            raise OSError("its vocabulary is missing")
+        return tokenizer
+
+    return _fetch(name, load)
+
+
+def pad(rows: Sequence[Sequence[int]], value: int, device: torch.device) -> tuple[Tensor, Tensor]:
+    """Ids and the mask of real positions, both (rows, longest)."""
+    width = max(map(len, rows))
+    ids = torch.tensor([[*row, *[value] * (width - len(row))] for row in rows], device=device)
+    lengths = torch.tensor([len(row) for row in rows], device=device)
+    return ids, torch.arange(width, device=device) < lengths[:, None]

@@ -1,0 +1,51 @@
+"""The classifier of the selection step: a regression from a sentence to its grade."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from model.adapter import attach_adapters
+from model.config import Architecture, Attribute
+from model.encoder import MAX_TOKENS, mean_pool
+from model.pretrained import load_network, load_tokenizer, pad
+
+
+class Scores(NamedTuple):
+    score: Tensor  # (batch,) the grade before calibration
+    reported: Tensor  # (batch,) logit that the sentence reports a fact and is no opinion
+    states: Tensor  # (batch, width)
+
+
+def _letter_case(piece: str) -> int:
+    if piece == piece.lower():
+        return 0
+    return 2 if len(piece) > 1 and piece.isupper() else 1
+
+
+class Scorer(nn.Module):
+    def __init__(self, attribute: Attribute, architecture: Architecture, dtype: torch.dtype = torch.float32) -> None:
+        super().__init__()
+        self.attribute = attribute
+        self.tokenizer = load_tokenizer(architecture.scorer_base)
+        self.network = load_network(architecture.scorer_base).to(dtype)
+        self.network.pooler = None
+        attach_adapters(self.network, architecture.scorer_rank)
+        self.width: int = self.network.config.hidden_size
+        # The base model is uncased, yet capitals are a main cue of formality.
+        self.letter_case = nn.Parameter(torch.zeros(3, self.width))
+        self.head = nn.Linear(self.width, 2)
+
+    def forward(self, texts: Sequence[str]) -> Scores:
+        device = self.letter_case.device
+        tokens = self.tokenizer(list(texts), truncation=True, max_length=MAX_TOKENS, return_offsets_mapping=True)
+        ids, mask = pad(tokens["input_ids"], self.tokenizer.pad_token_id, device)
+        embedded = self.network.get_input_embeddings()(ids)
+        if self.attribute.restyles:
+            spans = zip(texts, tokens["offset_mapping"], strict=True)
+            cases, _ = pad([[_letter_case(text[a:b]) for a, b in row] for text, row in spans], 0, device)
+            embedded = embedded + nn.functional.embedding(cases, self.letter_case).to(embedded.dtype)
+        states = mean_pool(self.network(inputs_embeds=embedded, attention_mask=mask).last_hidden_state, mask)
+        score, reported = self.head(states).unbind(-1)
+        return Scores(score * self.attribute.max_grade, reported, states)

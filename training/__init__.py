@@ -1,0 +1,1 @@
+"""Offline training: from labelled text to a checkpoint."""

@@ -1,0 +1,49 @@
+"""The frozen encoders' view of every sentence, computed once."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from model.config import Architecture
+from model.ctvae import join_features
+from model.encoder import shared_embedder
+from model.scorer import Scorer
+from training.loop import Run
+
+BATCH = 96
+
+
+@dataclass(frozen=True)
+class Features:
+    index: dict[str, int]
+    states: Tensor  # (sentences, width) what `g` reads; it starts with the embedding
+    scores: Tensor  # (sentences,) before calibration
+    embedding_width: int
+
+    def rows(self, texts: Iterable[str]) -> Tensor:
+        return torch.tensor([self.index[text] for text in texts], dtype=torch.long)
+
+    def similarity(self, first: Sequence[str], second: Sequence[str]) -> Tensor:
+        a, b = (self.states[self.rows(texts), : self.embedding_width].float() for texts in (first, second))
+        return torch.cosine_similarity(a, b)
+
+
+def extract_features(run: Run, architecture: Architecture, scorer: Scorer, texts: Iterable[str]) -> Features:
+    ordered = sorted(set(texts), key=lambda text: (len(text), text))
+    embedder = shared_embedder(architecture.embedder_base, run.device)
+
+    @torch.no_grad()
+    def compute() -> dict[str, Tensor]:
+        states, scores = [], []
+        for start in run.progress.track(range(0, len(ordered), BATCH), description="features"):
+            batch = ordered[start : start + BATCH]
+            scored = scorer(batch)
+            states.append(join_features(architecture, embedder(batch), scored.states).half())
+            scores.append(scored.score)
+        return {"states": torch.cat(states), "scores": torch.cat(scores)}
+
+    stored = run.cached(f"features-{hashlib.sha256(repr(ordered).encode()).hexdigest()[:8]}", compute)
+    return Features({text: i for i, text in enumerate(ordered)}, stored["states"], stored["scores"], embedder.width)

@@ -1,0 +1,208 @@
+"""`ctvae train`: every phase in order, from a corpus to a checkpoint."""
+
+import json
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from rich.console import Console
+from rich.progress import Progress
+from torch import Tensor
+
+from model.adapter import deltas, load_deltas, merge_adapters
+from model.checkpoint import Checkpoint, Weights, save_checkpoint, write_atomically
+from model.config import Calibration, Manifest
+from model.ctvae import CTVAE
+from model.editor import Editor
+from model.errors import DataError
+from model.flow import with_z_a
+from model.pretrained import compute_dtype
+from model.scorer import Scorer
+from training.data import REPORTED, TONE, Corpus, Rated, Rows
+from training.editor_phase import editor_loss, train_editor, train_reader
+from training.examples import Example, draw_examples
+from training.features import Features, extract_features
+from training.latent_phase import build_vocabulary, calibrate_z_a, train_flow, train_vae
+from training.loop import Run
+from training.presets import Preset
+from training.scorer_phase import calibrate_scores, grade_miss, train_scorer
+
+WORK_FOLDER = ".training"
+MIN_HELD_OUT = 20  # with fewer, calibration uses the training rows
+
+
+@dataclass(frozen=True)
+class Latent:
+    """The frozen latent space that the editor is trained in."""
+
+    vae: CTVAE
+    calibration: Calibration
+    features: Features
+
+    @torch.no_grad()
+    def z_f(self, texts: Sequence[str]) -> Tensor:
+        z_f: Tensor = self.vae.flow(self.vae.posterior(self.features.states[self.features.rows(texts)].float())[0])[0]
+        return z_f
+
+    @torch.no_grad()
+    def z_s(self, examples: Sequence[Example]) -> Tensor:
+        z_a = torch.tensor(self.calibration.grade_to_z_a([example.grade for example in examples]))
+        return self.vae.flow.inverse(with_z_a(self.z_f([example.anchor for example in examples]), z_a))
+
+
+def _pairs(rows: Rows) -> list[tuple[str, str]]:
+    ends = [(ladder.texts[-1], ladder.texts[0]) for ladder in rows.ladders]
+    return ends + [(pair.source, pair.target) for pair in rows.pairs]
+
+
+def _validation(corpus: Corpus) -> list[Rated]:
+    held_out = corpus.held_out.sentences()
+    return held_out if len(held_out) >= MIN_HELD_OUT else corpus.train.sentences()
+
+
+def _fit_latent(run: Run, corpus: Corpus, features: Features, preset: Preset) -> Latent:
+    attribute, checks = corpus.attribute, _validation(corpus)
+    to_grade = calibrate_scores(attribute, features.scores[features.rows(rated.text for rated in checks)], checks)
+
+    def view(sentences: Sequence[Rated]) -> tuple[Tensor, Tensor]:
+        rows = features.rows(rated.text for rated in sentences)
+        grades = to_grade(features.scores[rows].cpu()) if preset.graded else [sum(r.bounds) / 2 for r in sentences]
+        return features.states[rows].float(), torch.tensor(grades, device=run.device).float() / attribute.max_grade
+
+    sentences = corpus.train.sentences()
+    texts = [rated.text for rated in sentences]
+    states, strength = view(sentences)
+    run.random("vae")
+    vae = CTVAE(preset.architecture, states.shape[1], build_vocabulary(texts, attribute, preset.vocabulary))
+    train_vae(run, vae.to(run.device), texts, states, strength, attribute, preset)
+    train_flow(run, vae, states, strength, preset)
+    load_deltas(vae, deltas(vae))  # round to the 16 bits that will be served
+    states, strength = view(checks)
+    with torch.no_grad():
+        z_a = vae.flow(vae.posterior(states)[0])[0][:, -1]
+    threshold = preset.min_similarity
+    if threshold is None:  # nearly every pair that keeps its content passes, even from one end to the other
+        pairs = _pairs(corpus.train)
+        threshold = float(features.similarity(*zip(*pairs, strict=True)).quantile(0.03)) if pairs else 0.5
+    calibration = Calibration(
+        score_to_grade=to_grade,
+        grade_to_z_a=calibrate_z_a(attribute, z_a, strength, preset.graded),
+        min_similarity=round(threshold, 2),
+        has_tone=any(ladder.domain in (REPORTED, TONE) for ladder in corpus.train.ladders),
+    )
+    return Latent(vae, calibration, features)
+
+
+def _fit_editor(
+    run: Run, corpus: Corpus, latent: Latent, preset: Preset, start: Weights | None
+) -> tuple[Weights, float | None]:
+    """The editor's weights and its held-out loss."""
+    shape, features = preset.architecture, latent.features
+    assert shape.editor_base
+    chance = run.random("editor")
+    editor = Editor(shape.editor_base, shape.editor_rank, shape.latent_size, compute_dtype(run.device)).to(run.device)
+    if start:
+        load_deltas(editor, start)
+    else:
+        z_f = latent.z_f(list(features.index))
+        train_reader(run, editor, latent.vae.flow, z_f, latent.calibration.grade_to_z_a, preset.flow_steps)
+    grades = dict(zip(features.index, latent.calibration.score_to_grade(features.scores.cpu()).tolist(), strict=True))
+    examples = draw_examples(corpus.train, corpus.attribute, grades, preset.editor_steps * preset.batch_size, chance)
+    train_editor(run, editor, examples, latent.z_s(examples), preset)
+    checks = draw_examples(corpus.held_out, corpus.attribute, grades, 8 * preset.batch_size, run.random("checks"))
+    return deltas(editor), round(editor_loss(editor, checks, latent.z_s(checks)), 3) if checks else None
+
+
+def _validate(corpus: Corpus, latent: Latent) -> dict[str, Any]:
+    checks = _validation(corpus)
+    texts = [rated.text for rated in checks]
+    grades = torch.tensor(latent.calibration.score_to_grade(latent.features.scores[latent.features.rows(texts)].cpu()))
+    labels = torch.tensor([sum(rated.bounds) / 2 for rated in checks])
+    return {
+        "held_out_sentences": len(corpus.held_out.sentences()),
+        "grade_error": round(float(grade_miss(grades, checks).mean()), 3),
+        "z_a_correlation": round(float(torch.corrcoef(torch.stack([latent.z_f(texts)[:, -1].cpu(), labels]))[0, 1]), 3),
+    }
+
+
+def _run_phases(run: Run, corpus: Corpus, preset: Preset, recipe: dict[str, Any], init: Checkpoint | None) -> Checkpoint:
+    run.random("scorer")
+    scorer = Scorer(corpus.attribute, preset.architecture, compute_dtype(run.device)).to(run.device)
+    if not init:
+        train_scorer(run, scorer, corpus, preset)
+    weights = {"scorer": init.weights["scorer"] if init else deltas(scorer)}
+    load_deltas(scorer, weights["scorer"])
+    merge_adapters(scorer)
+    texts = [rated.text for rows in (corpus.train, corpus.held_out) for rated in rows.sentences()]
+    texts += [text for rows in (corpus.train, corpus.held_out) for pair in _pairs(rows) for text in pair]
+    features = extract_features(run, preset.architecture, scorer, texts)
+    if init:
+        vae = CTVAE(preset.architecture, features.states.shape[1], init.words).to(run.device)
+        load_deltas(vae, init.weights["vae"])
+        latent = Latent(vae, init.manifest.calibration, features)
+    else:
+        latent = _fit_latent(run, corpus, features, preset)
+    weights["vae"] = deltas(latent.vae)
+    figures = _validate(corpus, latent)
+    run.progress.console.print(f"validation: {figures}")
+    if preset.architecture.editor_base:
+        start = init.weights.get("editor") if init else None
+        weights["editor"], figures["editor_loss"] = _fit_editor(run, corpus, latent, preset, start)
+    manifest = Manifest(
+        attribute=corpus.attribute,
+        architecture=preset.architecture,
+        calibration=latent.calibration,
+        recipe=[*(init.manifest.recipe if init else []), recipe | {"validation": figures}],
+    )
+    return Checkpoint(manifest, latent.vae.gru.words, weights)
+
+
+def _claim(folder: Path, plan: dict[str, Any], console: Console) -> None:
+    """Start a run in `folder`, or make sure that the one found there is the same run."""
+    path = folder / "plan.json"
+    if not path.exists():
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, json.dumps(plan).encode())
+        except OSError as error:
+            raise DataError(f"cannot write to {folder.parent}: {error.strerror}") from error
+    elif json.loads(path.read_text()) == plan:
+        console.print("resuming the interrupted run")
+    else:
+        raise DataError(
+            f"{folder.parent} holds an interrupted run with other data or settings: "
+            f"repeat its command to finish it, or delete {folder} to start again"
+        )
+
+
+def train(
+    corpus: Corpus, preset: Preset, out: Path, seed: int = 0, init: Checkpoint | None = None, device: str = "cpu"
+) -> Manifest:
+    """With `init`, keep its scorer and latent space and train its editor further."""
+    console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+    rows = corpus.train
+    if preset.max_rows:
+        kinds: list[list[Any]] = [rows.ladders, rows.rated, rows.pairs]
+        rows = Rows(*(kind[:: -(-len(kind) // preset.max_rows) or 1] for kind in kinds))
+        corpus = replace(corpus, train=rows)
+    if init:
+        preset = preset.model_copy(update={"architecture": init.manifest.architecture})
+    console.print(f"training on {len(rows.ladders)} ladders, {len(rows.pairs)} pairs and {len(rows.rated)} rated texts")
+    if preset.architecture.editor_base and not _pairs(rows):
+        if init:
+            raise DataError("--init trains the editor further, which needs ladders or pairs; the data has none")
+        console.print("without ladders or pairs there is no editor: rewrites will come from the paper's decoder")
+        shape = preset.architecture.model_copy(update={"editor_base": None, "critic_base": None})
+        preset = preset.model_copy(update={"architecture": shape})
+    recipe = {"data": corpus.files, "seed": seed, "settings": preset.model_dump(exclude={"architecture"})}
+    plan = [corpus.attribute.model_dump(), preset.architecture.model_dump(), init.checksum if init else None]
+    _claim(out / WORK_FOLDER, recipe | {"model": plan}, console)
+    with Progress(console=console) as progress:
+        run = Run(out / WORK_FOLDER, seed, torch.device(device), progress)
+        checkpoint = _run_phases(run, corpus, preset, recipe, init)
+    save_checkpoint(checkpoint, out)
+    shutil.rmtree(out / WORK_FOLDER)
+    return checkpoint.manifest
