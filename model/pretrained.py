@@ -8,14 +8,16 @@ from typing import Any
 
 import torch
 import transformers
-from huggingface_hub.utils import disable_progress_bars
 from torch import Tensor
 
 from model.errors import BaseModelError
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
-disable_progress_bars()
+
+
+def default_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def compute_dtype(device: torch.device) -> torch.dtype:

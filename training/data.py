@@ -159,11 +159,15 @@ def _files(path: Path) -> list[Path]:
     return found
 
 
-def read_attribute(paths: Sequence[Path], name: str, max_grade: int | None = None) -> Attribute:
-    """The scale, from the first data folder that describes one."""
+def read_attribute(
+    paths: Sequence[Path], name: str, max_grade: int | None = None, known: Attribute | None = None
+) -> Attribute:
+    """The scale: that of a `known` attribute, or from the first data folder that describes one."""
+    if known and max_grade not in (None, known.max_grade):
+        raise DataError(f"--max-grade cannot change the scale of {known.name}, which ends at {known.max_grade}")
     described = next((path / ATTRIBUTE_FILE for path in paths if (path / ATTRIBUTE_FILE).is_file()), None)
     try:
-        settings = json.loads(_content(described)) if described else {}
+        settings = known.model_dump() if known else json.loads(_content(described)) if described else {}
         return Attribute(**settings | {"name": name.lower()} | ({} if max_grade is None else {"max_grade": max_grade}))
     except ValidationError as error:
         problem = error.errors()[0]
@@ -180,7 +184,7 @@ def _is_held_out(row: Row) -> bool:
 
 def read_corpus(paths: Sequence[Path], attribute: Attribute) -> Corpus:
     corpus = Corpus(attribute, Rows(), Rows(), [])
-    for path in dict.fromkeys(file for path in paths for file in _files(path)):
+    for path in dict.fromkeys(file for given in paths for file in _files(given)):
         content = _content(path)
         rows = list(_rows(path, content, attribute.max_grade))
         for row in rows:

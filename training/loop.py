@@ -46,7 +46,9 @@ def draw(items: Sequence[T], count: int, chance: random.Random) -> list[T]:
     return drawn
 
 
-def batches_by_length(items: Sequence[T], size: int, length: Callable[[T], int], chance: random.Random) -> list[list[T]]:
+def batches_by_length(
+    items: Sequence[T], size: int, length: Callable[[T], int], chance: random.Random
+) -> list[list[T]]:
     """Shuffled batches whose members need little padding."""
     batches = []
     for start in range(0, len(items), 100 * size):
@@ -69,7 +71,9 @@ def _load_state(path: Path, weights: list[nn.Parameter], optimizer: torch.optim.
     for index, weight in enumerate(weights):
         weight.data.copy_(state[f"weight.{index}"])
         if f"step.{index}" in state:
-            optimizer.state[weight] = {key: state[f"{key}.{index}"].clone() for key in ("step", "exp_avg", "exp_avg_sq")}
+            optimizer.state[weight] = {
+                key: state[f"{key}.{index}"].clone() for key in ("step", "exp_avg", "exp_avg_sq")
+            }
     return int(state["step"])
 
 

@@ -34,7 +34,8 @@ def _detokenize(text: str) -> str:
 
 
 def _overlap(first: str, second: str) -> float:
-    return SequenceMatcher(None, *(regex.findall(r"\w+", text.lower()) for text in (first, second))).ratio()
+    before, after = (regex.findall(r"\w+", text.lower()) for text in (first, second))
+    return SequenceMatcher(None, before, after).ratio()
 
 
 def _around(grade: float, slack: float, top: float) -> list[float]:

@@ -19,7 +19,7 @@ from model.ctvae import CTVAE
 from model.editor import Editor
 from model.errors import DataError
 from model.flow import with_z_a
-from model.pretrained import compute_dtype
+from model.pretrained import compute_dtype, default_device
 from model.scorer import Scorer
 from training.data import REPORTED, TONE, Corpus, Rated, Rows
 from training.editor_phase import editor_loss, train_editor, train_reader
@@ -128,7 +128,9 @@ def _validate(corpus: Corpus, latent: Latent) -> dict[str, Any]:
     }
 
 
-def _run_phases(run: Run, corpus: Corpus, preset: Preset, recipe: dict[str, Any], init: Checkpoint | None) -> Checkpoint:
+def _run_phases(
+    run: Run, corpus: Corpus, preset: Preset, recipe: dict[str, Any], init: Checkpoint | None
+) -> Checkpoint:
     run.random("scorer")
     scorer = Scorer(corpus.attribute, preset.architecture, compute_dtype(run.device)).to(run.device)
     if not init:
@@ -178,9 +180,7 @@ def _claim(folder: Path, plan: dict[str, Any], console: Console) -> None:
         )
 
 
-def train(
-    corpus: Corpus, preset: Preset, out: Path, seed: int = 0, init: Checkpoint | None = None, device: str = "cpu"
-) -> Manifest:
+def train(corpus: Corpus, preset: Preset, out: Path, seed: int = 0, init: Checkpoint | None = None) -> Manifest:
     """With `init`, keep its scorer and latent space and train its editor further."""
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
     rows = corpus.train
@@ -201,7 +201,7 @@ def train(
     plan = [corpus.attribute.model_dump(), preset.architecture.model_dump(), init.checksum if init else None]
     _claim(out / WORK_FOLDER, recipe | {"model": plan}, console)
     with Progress(console=console) as progress:
-        run = Run(out / WORK_FOLDER, seed, torch.device(device), progress)
+        run = Run(out / WORK_FOLDER, seed, default_device(), progress)
         checkpoint = _run_phases(run, corpus, preset, recipe, init)
     save_checkpoint(checkpoint, out)
     shutil.rmtree(out / WORK_FOLDER)

@@ -27,10 +27,10 @@ def train_scorer(run: Run, scorer: Scorer, corpus: Corpus, preset: Preset) -> No
     sentences = corpus.train.sentences()
     for ladder in corpus.train.ladders:  # a sentence with one clause left behind must not score as a whole flip
         a, b = chance.sample(range(len(ladder.texts)), 2)
-        if ladder.domain not in (REPORTED, TONE) and not corpus.attribute.ceiling:
-            if mixed := mix_clauses(ladder, a, b, chance):
-                mean = (ladder.grades[a] + ladder.grades[b]) / 2
-                sentences.append(Rated(mixed, (mean - 0.5, mean + 0.5), False))
+        averages = ladder.domain not in (REPORTED, TONE) and not corpus.attribute.ceiling
+        if averages and (mixed := mix_clauses(ladder, a, b, chance)):
+            mean = (ladder.grades[a] + ladder.grades[b]) / 2
+            sentences.append(Rated(mixed, (mean - 0.5, mean + 0.5), False))
     drawn = draw(sentences, preset.scorer_steps * preset.batch_size, chance)
     batches = batches_by_length(drawn, preset.batch_size, lambda rated: len(rated.text), chance)
 

@@ -1,0 +1,163 @@
+"""The `ctvae` command. Each command imports what it needs, so that `--help` is instant."""
+
+import asyncio
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+from typer import Argument, Option
+
+from model.errors import CtvaeError
+
+if TYPE_CHECKING:
+    from app.schemas import Result
+    from app.settings import Settings
+
+cli = typer.Typer(
+    help="Rewrite English text at a chosen strength of an attribute.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+Text = Annotated[str, Argument(help="The text, or - to read standard input.")]
+Name = Annotated[str, Option(help="sentiment, formality, toxicity, or one that you trained.")]
+Grade = Annotated[float, Option(help="A place on the attribute's scale.")]
+Keep = Annotated[list[str] | None, Option(help="A string that must survive; repeat for more.")]
+Mode = Annotated[Literal["opinion", "tone"], Option(help="With tone, nothing stated may change.")]
+OnMiss = Annotated[Literal["nearest", "error"], Option(help="What to do when the grade is not reached.")]
+Decoder = Annotated[Literal["editor", "paper"], Option()]
+Checkpoints = Annotated[Path | None, Option(help="A folder of extra attributes.")]
+AsJson = Annotated[bool, Option("--json", help="Print the response as the service would.")]
+
+
+def _settings(**flags: Any) -> "Settings":
+    from pydantic import ValidationError
+
+    from app.settings import Settings
+
+    try:
+        return Settings(**{name: value for name, value in flags.items() if value is not None})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise CtvaeError(f"the setting CTVAE_{str(problem['loc'][0]).upper()} is not valid: {problem['msg']}") from None
+
+
+def _ask(route: str, checkpoints: Path | None, **fields: Any) -> Any:
+    from app import schemas
+    from app.runner import ask_once
+    from app.service import Service
+
+    if fields.get("text") == "-":
+        fields["text"] = sys.stdin.buffer.read().decode(errors="surrogateescape").removesuffix("\n")
+    kind = getattr(schemas, f"{route.title()}Request")
+    given = {name: value for name, value in fields.items() if value is not None}
+    return asyncio.run(ask_once(_settings(checkpoints=checkpoints), getattr(Service, route), kind, **given))
+
+
+def _warn_of_miss(result: "Result") -> None:
+    if result.reason:
+        print(f"approximate: {result.achieved_grade:g} for grade {result.grade:g} ({result.reason})", file=sys.stderr)
+
+
+@cli.command()
+def serve(
+    host: Annotated[str | None, Option(show_default="127.0.0.1")] = None,
+    port: Annotated[int | None, Option(show_default="8000")] = None,
+    checkpoints: Checkpoints = None,
+) -> None:
+    """Serve the REST API."""
+    settings = _settings(host=host, port=port, checkpoints=checkpoints)
+    from app import runner
+
+    asyncio.run(runner.serve(settings))
+
+
+@cli.command()
+def rewrite(
+    text: Text,
+    attribute: Name,
+    grade: Grade,
+    keep: Keep = None,
+    mode: Mode = "opinion",
+    on_miss: OnMiss = "nearest",
+    decoder: Decoder = "editor",
+    seed: int | None = None,
+    checkpoints: Checkpoints = None,
+    as_json: AsJson = False,
+) -> None:
+    """Rewrite a text at one grade."""
+    options = {"keep": keep, "mode": mode, "on_miss": on_miss, "decoder": decoder, "seed": seed}
+    result = _ask("rewrite", checkpoints, text=text, attribute=attribute, grade=grade, **options)
+    print(result.model_dump_json() if as_json else result.text)
+    _warn_of_miss(result)
+
+
+@cli.command()
+def variants(
+    text: Text,
+    attribute: Name,
+    grade: Annotated[list[float] | None, Option(help="Repeat for more; the default is every whole grade.")] = None,
+    keep: Keep = None,
+    mode: Mode = "opinion",
+    seed: int | None = None,
+    checkpoints: Checkpoints = None,
+    as_json: AsJson = False,
+) -> None:
+    """Rewrite a text at every grade."""
+    options = {"grades": grade, "keep": keep, "mode": mode, "seed": seed}
+    answer = _ask("variants", checkpoints, text=text, attribute=attribute, **options)
+    print(answer.model_dump_json() if as_json else "\n".join(f"{v.grade:+g}\t{v.text}" for v in answer.variants))
+    for result in answer.variants:
+        _warn_of_miss(result)
+
+
+@cli.command()
+def generate(
+    attribute: Name,
+    grade: Grade,
+    count: int = 1,
+    decoder: Decoder = "editor",
+    seed: int | None = None,
+    checkpoints: Checkpoints = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write new sentences at a grade."""
+    answer = _ask("generate", checkpoints, attribute=attribute, grade=grade, count=count, decoder=decoder, seed=seed)
+    print(answer.model_dump_json() if as_json else "\n".join(sentence.text for sentence in answer.sentences))
+
+
+@cli.command()
+def train(
+    data: Annotated[list[Path], Argument(help="JSON Lines files, or folders of them.")],
+    attribute: Annotated[str, Option(help="The name to serve it under.")],
+    out: Annotated[Path, Option(help="The checkpoint's folder. Repeat the command to resume.")],
+    preset: Literal["default", "tiny", "paper"] = "default",
+    max_grade: Annotated[int | None, Option(help="Grades run from minus this to this.")] = None,
+    seed: int = 0,
+    init: Annotated[Path | None, Option(help="Train this checkpoint's editor further.")] = None,
+    scorer_steps: Annotated[int | None, Option(min=1)] = None,
+    vae_steps: Annotated[int | None, Option(min=1)] = None,
+    editor_steps: Annotated[int | None, Option(min=1)] = None,
+) -> None:
+    """Train a checkpoint from ladders, pairs and rated text."""
+    from model.checkpoint import load_checkpoint
+    from training import pipeline
+    from training.data import read_attribute, read_corpus
+    from training.presets import PRESETS
+
+    start = load_checkpoint(init) if init else None
+    known = start.manifest.attribute if start else None
+    corpus = read_corpus(data, read_attribute(data, attribute, max_grade, known))
+    steps = {"scorer_steps": scorer_steps, "vae_steps": vae_steps, "editor_steps": editor_steps}
+    settings = PRESETS[preset].model_copy(update={name: count for name, count in steps.items() if count})
+    pipeline.train(corpus, settings, out, seed, start)
+    print(f"Wrote {out}. Serve it with: ctvae serve --checkpoints {out}")
+
+
+def main() -> None:
+    try:
+        cli()
+    except CtvaeError as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,106 @@
+"""One checkpoint loaded for inference: the five steps of a rewrite as methods."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from model.adapter import load_deltas, merge_adapters
+from model.beam import Sampling, Stepper, beam_sample
+from model.checkpoint import load_checkpoint
+from model.critic import shared_critic
+from model.ctvae import CTVAE, join_features
+from model.editor import Editor
+from model.editor_stepper import EditorStepper
+from model.encoder import shared_embedder
+from model.errors import CheckpointError
+from model.flow import with_z_a
+from model.gru import GruStepper
+from model.lexicon import Lexicon
+from model.pretrained import compute_dtype
+from model.scorer import Scorer
+
+Decoder = Literal["editor", "paper"]
+
+
+class Encoding(NamedTuple):
+    z_s: Tensor  # (1, size)
+    z_f: Tensor  # (1, size)
+    embedding: Tensor  # (1, width)
+    grade: float
+    reported: bool  # it reads as a reported fact, not an opinion
+
+
+def _identity(checksum: str, networks: Sequence[nn.Module]) -> str:
+    """Changes with the checkpoint, the base models and this package's code."""
+    digest = hashlib.sha256(checksum.encode())
+    for network in networks:
+        for weight in network.parameters():
+            digest.update(weight.flatten()[:64].float().cpu().numpy().tobytes())
+    for source in sorted(Path(__file__).parent.glob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()[:8]
+
+
+class AttributeModel:
+    def __init__(self, folder: Path, device: torch.device) -> None:
+        checkpoint = load_checkpoint(folder)
+        shape = checkpoint.manifest.architecture
+        self.architecture, self.device = shape, device
+        self.attribute, self.calibration = checkpoint.manifest.attribute, checkpoint.manifest.calibration
+        self.embedder = shared_embedder(shape.embedder_base, device)
+        self.critic = shared_critic(shape.critic_base, device) if shape.critic_base else None
+        self.scorer = Scorer(self.attribute, shape)
+        self.editor = Editor(shape.editor_base, shape.editor_rank, shape.latent_size) if shape.editor_base else None
+        width = self.embedder.width + (self.scorer.width if shape.encode_with_scorer else 0)
+        self.vae = CTVAE(shape, width, checkpoint.words)
+        for part, module in {"scorer": self.scorer, "vae": self.vae, "editor": self.editor}.items():
+            if module is not None:
+                try:
+                    load_deltas(module, checkpoint.weights[part])
+                except (ValueError, RuntimeError) as error:
+                    raise CheckpointError(f"cannot load the {part} of {folder}: {error}") from error
+                merge_adapters(module)
+                module.to(device).requires_grad_(False)
+        bases = [part.network for part in (self.scorer, self.editor, self.embedder, self.critic) if part is not None]
+        for network in bases:
+            network.to(compute_dtype(device))
+        self.lexicon = Lexicon((self.editor or self.scorer).tokenizer, checkpoint.words)
+        self.id = f"{self.attribute.name}@{_identity(checkpoint.checksum, bases)}"
+
+    def encode(self, text: str) -> Encoding:
+        """Step 1 and the forward flow. Serving uses the posterior's mean."""
+        embedding, scores = self.embedder([text]), self.scorer([text])
+        z_s, _ = self.vae.posterior(join_features(self.architecture, embedding, scores.states))
+        reported = self.calibration.has_tone and bool(scores.reported > 0)
+        return Encoding(z_s, self.vae.flow(z_s)[0], embedding, self._to_grades(scores.score)[0], reported)
+
+    def z_s_at(self, z_f: Tensor, grade: float) -> Tensor:
+        """Steps 2 and 3: set z_a and invert the flow."""
+        return self.vae.flow.inverse(with_z_a(z_f, torch.tensor(self.calibration.grade_to_z_a([grade]))))
+
+    def decode(
+        self, decoder: Decoder, z_s: Tensor, source: str, tone: bool, count: int, sampling: Sampling, seed: int
+    ) -> list[tuple[str, float]]:
+        """Step 4. A checkpoint without an editor has only the paper's decoder."""
+        stepper: Stepper
+        if decoder == "editor" and self.editor:
+            stepper = EditorStepper(self.editor, source, z_s, tone)
+        else:
+            stepper = GruStepper(self.vae.gru, z_s)
+        return beam_sample(stepper, count, sampling, seed)
+
+    def grades(self, texts: Sequence[str]) -> list[float]:
+        """The classifier of step 5."""
+        return self._to_grades(self.scorer(texts).score) if texts else []
+
+    def similarities(self, embedding: Tensor, texts: Sequence[str]) -> list[float]:
+        """The cosine filter of step 5."""
+        cosines = torch.cosine_similarity(self.embedder(texts), embedding).tolist() if texts else []
+        return [round(cosine, 3) for cosine in cosines]
+
+    def _to_grades(self, scores: Tensor) -> list[float]:
+        return [round(grade, 2) for grade in self.calibration.score_to_grade(scores.cpu()).tolist()]

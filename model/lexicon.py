@@ -1,0 +1,41 @@
+"""What a checkpoint's vocabularies tell about words: which are ordinary, and whether a text is English."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import regex
+from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+WORD = regex.compile(r"[\p{L}\p{M}\d]+(?:['’][\p{L}\p{M}]+)*")
+MIN_FAMILIAR_SHARE = 0.6
+
+
+@cache
+def _identifier() -> Any:
+    return LanguageIdentifier.from_pickled_model(MODEL_FILE, norm_probs=True)
+
+
+class Lexicon:
+    def __init__(self, tokenizer: Any, frequent: Sequence[str]) -> None:
+        self.tokenizer = tokenizer
+        self.frequent = {word.strip().lower() for word in frequent}
+
+    def is_token(self, word: str) -> bool:
+        return len(self.tokenizer.tokenize(" " + word)) == 1
+
+    def is_ordinary(self, word: str) -> bool:
+        """Common in lower case. "Barcelona" is one token and "barcelona" is not; "terrible" is."""
+        stem = word.partition("'")[0]
+        return self.is_token(stem.lower()) or (word.lower() in self.frequent and not self.is_token(stem.capitalize()))
+
+    def is_english(self, text: str) -> bool:
+        """The language identifier alone takes short slang for other languages, so familiar words overrule it."""
+        words = [word for word in WORD.findall(text) if not word.isdigit()]
+        words = [word for word in words if word.islower()] or words  # names are foreign in any language
+        familiar = sum(
+            word.lower() in self.frequent or (len(word) > 4 and self.is_token(word.lower())) for word in words
+        )
+        if familiar >= MIN_FAMILIAR_SHARE * len(words):
+            return True
+        return bool(dict(_identifier().rank(text.lower()))["en"] > 0.01)

@@ -1,0 +1,115 @@
+"""What can be asked of a model about one sentence: rewrite it, score it, encode it, or write a new one."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Literal
+
+import regex
+import torch
+
+from model.attribute_model import AttributeModel, Decoder
+from model.beam import FREE
+from model.errors import RequestError
+from model.masking import Masked
+from model.search import MAX_PASSES, Options, Search
+from model.selection import Candidate, choose_rising, cost, reaches
+
+Status = Literal["rewritten", "unchanged", "approximate"]
+Reason = Literal["grade_not_reached", "no_faithful_candidate", "unsupported_text"]
+
+MAX_CHARACTERS = 600  # of a sentence once its protected spans are out; only junk is longer after splitting
+GENERATED_CANDIDATES = 10
+_GREETING = regex.compile(r"(?:\S+ ){0,2}\S+,")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One sentence at one grade."""
+
+    text: str
+    status: Status
+    reason: Reason | None
+    source_grade: float
+    achieved_grade: float
+    similarity: float
+    weight: int  # its share in the means of a longer text
+    candidates: Sequence[Candidate] = ()
+
+
+def _weight(masked: Masked) -> int:
+    return len(masked.plain) if regex.search(r"\p{L}", masked.plain) else 0
+
+
+def score_sentence(model: AttributeModel, sentence: str) -> tuple[float, int]:
+    """Its grade and its weight."""
+    masked = Masked(sentence)
+    return model.grades([masked.plain])[0], _weight(masked)
+
+
+def _is_supported(model: AttributeModel, masked: Masked) -> bool:
+    foreign = sum(len(atom) for atom in masked.atoms.values() if not regex.search(r"[\x00-\x7f]", atom))
+    latin = len(regex.findall(r"\p{L}", masked.plain))
+    return foreign <= latin and len(masked.plain) <= MAX_CHARACTERS and model.lexicon.is_english(masked.plain)
+
+
+def _outcome(search: Search, chosen: Candidate, grade: float) -> Outcome:
+    assert chosen.grade is not None
+    assert chosen.similarity is not None
+    candidates = [candidate for candidate in search.pool.values() if candidate is not search.source]
+    status: Status = "unchanged" if chosen is search.source else "rewritten"
+    reason: Reason | None = None
+    if not reaches(search.attribute, chosen.grade, grade):
+        faithful = not candidates or not all(candidate.rejected for candidate in candidates)
+        status, reason = "approximate", "grade_not_reached" if faithful else "no_faithful_candidate"
+    weight = _weight(search.masked)
+    return Outcome(
+        chosen.text, status, reason, search.encoding.grade, chosen.grade, chosen.similarity, weight, candidates
+    )
+
+
+def rewrite_sentence(model: AttributeModel, sentence: str, grades: Sequence[float], options: Options) -> list[Outcome]:
+    """The sentence at each of the rising `grades`, chosen together."""
+    masked, attribute = Masked(sentence), model.attribute
+    supported = _is_supported(model, masked)
+    greeting = not (attribute.restyles or attribute.ceiling) and _GREETING.fullmatch(masked.plain)
+    if not supported or not _weight(masked) or greeting:
+        own, weight = score_sentence(model, sentence)
+        if supported:
+            return [Outcome(sentence, "unchanged", None, own, own, 1.0, weight)] * len(grades)
+        return [Outcome(sentence, "approximate", "unsupported_text", own, own, 1.0, weight)] * len(grades)
+    search = Search(model, masked, options)
+    wanted = [grade for grade in grades if not search.is_there(grade)]
+    for grade in wanted:
+        search.explore(grade)
+    if len(grades) == 1:
+        chosen = [next(search.ranked(grades[0])) if wanted else search.source]
+    else:
+        pool = {c.plain: c for grade in wanted for c in islice(search.ranked(grade), 3)} | {masked.plain: search.source}
+        chosen = choose_rising(attribute, list(pool.values()), wanted if attribute.ceiling else grades)
+        chosen += [search.source] * (len(grades) - len(chosen))  # at or above a ceiling's source
+    return [_outcome(search, candidate, grade) for candidate, grade in zip(chosen, grades, strict=True)]
+
+
+def generate_sentence(
+    model: AttributeModel, grade: float, decoder: Decoder, seed: int, avoid: Collection[str]
+) -> tuple[str, float, Status]:
+    """Draw z_u from the prior and run steps 2 to 5 without a source."""
+    noise = torch.Generator().manual_seed(seed)
+    pool: list[Candidate] = []
+    for attempt in range(MAX_PASSES):
+        z_f = torch.randn(1, model.architecture.latent_size, generator=noise).to(model.device)
+        drafts = model.decode(decoder, model.z_s_at(z_f, grade), "", False, GENERATED_CANDIDATES, FREE, seed + attempt)
+        for (text, log_prob), achieved in zip(drafts, model.grades([text for text, _ in drafts]), strict=True):
+            # Likelihood for each word, or the shortest stock phrase would always win.
+            candidate = Candidate(text, text, 10 * log_prob / (len(text.split()) + 1), achieved)
+            candidate.rejected = (
+                "repetition" if text in avoid or regex.search(r"\b(\w+(?: \w+)*) \1\b|[{}]", text) else None
+            )
+            pool.append(candidate)
+        best = min(pool, key=lambda c: (bool(c.rejected), cost(model.attribute, c, grade)), default=None)
+        if best and best.grade is not None and not best.rejected and reaches(model.attribute, best.grade, grade):
+            return best.text, best.grade, "rewritten"
+    if best is None or best.grade is None:
+        raise RequestError("generation_failed", f"{model.id} wrote no whole sentence: train it for longer")
+    return best.text, best.grade, "approximate"

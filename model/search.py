@@ -1,0 +1,174 @@
+"""The candidates for one sentence: decoding them, filtering them, and trying again after a miss."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import regex
+
+from model.attribute_model import AttributeModel, Decoder
+from model.beam import CLOSE
+from model.habits import follow_habits, is_shouted
+from model.lexicon import WORD
+from model.masking import PLACEHOLDER, Masked
+from model.preservation import Rules
+from model.selection import Candidate, cost, reaches
+
+MAX_PASSES = 3
+CLOSE_ENOUGH = 0.5  # no rewrite, and no second pass, within this of the grade
+SOURCE_LOG_PROB = -8.0  # the source competes as a fairly unlikely candidate
+MIN_ENTAILMENT = 0.5
+MAX_CONTRADICTION = 0.5
+_CLAUSE_JOINT = regex.compile(r",? (?:and|but|so|yet|though|although) |[,;:] | - ")
+
+
+@dataclass(frozen=True)
+class Options:
+    keep: tuple[str, ...] = ()
+    mode: Literal["opinion", "tone"] = "opinion"
+    decoder: Decoder = "editor"
+    candidates: int = 10
+    min_similarity: float | None = None
+    seed: int = 0
+
+
+def _clauses(text: str) -> list[str]:
+    clauses = [clause for clause in _CLAUSE_JOINT.split(text) if len(clause.split()) > 1]
+    return clauses if len(clauses) > 1 else []
+
+
+class Search:
+    def __init__(self, model: AttributeModel, masked: Masked, options: Options) -> None:
+        self.model, self.masked, self.options, self.attribute = model, masked, options, model.attribute
+        self.encoding = model.encode(masked.plain)
+        self.preserving = options.decoder == "editor"
+        self.tone = model.calibration.has_tone and (options.mode == "tone" or self.encoding.reported)
+        self.may_flip = not (self.tone or options.mode == "tone" or self.attribute.restyles or self.attribute.ceiling)
+        self.source = Candidate(masked.plain, masked.sentence, SOURCE_LOG_PROB, self.encoding.grade, 1.0)
+        self.pool = {masked.plain: self.source}
+        self.believed = {masked.plain}  # candidates that the critic has passed
+        self._grade_clauses([self.source])
+
+    def is_there(self, grade: float) -> bool:
+        error = self.encoding.grade - grade
+        return error <= 0 if self.attribute.ceiling else abs(error) <= CLOSE_ENOUGH
+
+    def explore(self, grade: float) -> None:
+        """Steps 2 to 4, then the filters. After a miss, aim past the grade by as much as was missed."""
+        aim, hidden = grade, list[str]()
+        for attempt in range(MAX_PASSES if self.preserving else 1):
+            fresh = self._propose(aim, hidden, self.options.seed + attempt, casual=grade < 0)
+            best = next(self.ranked(grade))
+            assert best.grade is not None
+            error = grade - best.grade
+            if reaches(self.attribute, best.grade, grade) and (attempt or self.attribute.ceiling or abs(error) <= 0.6):
+                return
+            top = self.attribute.max_grade
+            spoiled = sum(c.rejected in ("name_lost", "number_changed", "rare_word_lost", "keep_lost") for c in fresh)
+            if 2 * spoiled > len(fresh) and not hidden:
+                hidden = [*self.options.keep, *self.rules.fragile]
+            elif aim != (pushed := min(max(aim + min(max(1.3 * error, -1.5), 1.5), -top), top)):
+                aim = pushed
+            else:
+                return
+
+    def ranked(self, grade: float) -> Iterator[Candidate]:
+        """The candidates that pass every filter, best first. The critic is slow, so it reads them only as needed."""
+        passing = [candidate for candidate in self.pool.values() if not candidate.rejected]
+        for candidate in sorted(passing, key=lambda candidate: cost(self.attribute, candidate, grade)):
+            if candidate.plain in self.believed or self._is_true(candidate.plain):
+                self.believed.add(candidate.plain)
+                yield candidate
+            else:
+                candidate.rejected = "fact_changed"
+
+    @cached_property
+    def rules(self) -> Rules:
+        return Rules(self.masked.plain, self.attribute, self.model.lexicon, self._charged)
+
+    def _charged(self, words: Sequence[str]) -> set[str]:
+        """The words that carry the attribute by themselves."""
+        if self.attribute.restyles:
+            return {word for word in words if self.model.lexicon.is_ordinary(word)}
+        graded = zip(words, self.model.grades(words), strict=True)
+        return {word for word, grade in graded if (grade > -1 if self.attribute.ceiling else abs(grade) > 1)}
+
+    def _decode(self, aim: float, hidden: Sequence[str], count: int, seed: int) -> Iterator[tuple[str, float]]:
+        source, fields = self.masked.plain, dict[str, str]()
+
+        def hide(match: regex.Match[str]) -> str:
+            if match[1]:
+                return match[0]
+            fields[field := f"{{{len(self.masked.atoms) + len(fields) + 1}}}"] = match[0]
+            return field
+
+        if hidden := [string for string in hidden if string.strip()]:
+            source = regex.sub(rf"({PLACEHOLDER.pattern})|(?<!\w)\L<hidden>(?!\w)", hide, source, hidden=hidden)
+        follows = self.preserving and not self.attribute.restyles
+        shown = source.lower() if follows and is_shouted(source) else source
+        z_s = self.model.z_s_at(self.encoding.z_f, aim)
+        for text, log_prob in self.model.decode(self.options.decoder, z_s, shown, self.tone, count, CLOSE, seed):
+            text = PLACEHOLDER.sub(lambda match: fields.get(match[0], match[0]), text)
+            yield follow_habits(self.masked.plain, text) if follows else text, log_prob
+
+    def _propose(self, aim: float, hidden: Sequence[str], seed: int, casual: bool) -> list[Candidate]:
+        fresh = []
+        for plain, log_prob in self._decode(aim, hidden, self.options.candidates, seed):
+            if plain not in self.pool:
+                self.pool[plain] = self._check(plain, log_prob, casual and self.attribute.restyles)
+                fresh.append(self.pool[plain])
+        self._measure([candidate for candidate in fresh if not candidate.rejected])
+        return fresh
+
+    def _check(self, plain: str, log_prob: float, casual: bool) -> Candidate:
+        if not self.preserving:
+            return Candidate(plain, plain, log_prob)
+        text = self.masked.restore(plain)
+        if text is None:
+            return Candidate(plain, plain, log_prob, rejected="protected_span_lost")
+        if any(text.count(kept) < self.masked.sentence.count(kept) for kept in self.options.keep):
+            return Candidate(plain, text, log_prob, rejected="keep_lost")
+        before, after = (Counter(WORD.findall(side.lower())) for side in (self.masked.plain, plain))
+        lost = (before - after).total() / max(1, before.total())
+        return Candidate(plain, text, log_prob, lost=lost, rejected=self.rules.broken_by(plain, casual))
+
+    def _measure(self, candidates: Sequence[Candidate]) -> None:
+        texts = [candidate.plain for candidate in candidates]
+        least = self.options.min_similarity
+        least = self.model.calibration.min_similarity if least is None else least
+        measures = zip(self.model.grades(texts), self.model.similarities(self.encoding.embedding, texts), strict=True)
+        for candidate, (grade, similarity) in zip(candidates, measures, strict=True):
+            candidate.grade, candidate.similarity = grade, similarity
+            if similarity < least:
+                candidate.rejected = "too_dissimilar"
+            elif self.attribute.ceiling and grade > self.encoding.grade:
+                candidate.rejected = "above_source"
+        self._grade_clauses([candidate for candidate in candidates if not candidate.rejected])
+
+    def _grade_clauses(self, candidates: Sequence[Candidate]) -> None:
+        if self.may_flip and self.preserving:
+            clauses = sorted({clause for candidate in candidates for clause in _clauses(candidate.plain)})
+            grades = dict(zip(clauses, self.model.grades(clauses), strict=True))
+            for candidate in candidates:
+                candidate.clause_grades = [grades[clause] for clause in _clauses(candidate.plain)]
+
+    @cached_property
+    def _stated(self) -> str:
+        """The source without its framing: "Sadly, Porto won" is no reason to refuse "Happily, Porto won"."""
+        assert self.model.critic
+        if abs(self.encoding.grade) > 1:
+            for plain, _ in self._decode(0, (), 2, self.options.seed):
+                sound = not self.rules.broken_by(plain, False)
+                if sound and self.model.critic(self.masked.plain, plain).entailment >= MIN_ENTAILMENT:
+                    return plain
+        return self.masked.plain
+
+    def _is_true(self, plain: str) -> bool:
+        critic = self.model.critic
+        if self.may_flip or not self.preserving or not critic:
+            return True
+        if self.tone:
+            return critic(plain, self._stated).entailment >= MIN_ENTAILMENT
+        return critic(self.masked.plain, plain).contradiction < MAX_CONTRADICTION

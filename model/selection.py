@@ -1,0 +1,64 @@
+"""Step 5: which candidate best serves a grade, and which serve several grades together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from model.config import Attribute
+
+TOLERANCE = 1.0  # a result further than this from its grade is approximate
+
+# What a candidate's faults cost, in grades of error.
+MISS_COST = 2.0
+UNLIKELY_COST = 0.12  # for each nat
+DRIFT_COST = 1.0  # for each unit of cosine distance
+EDIT_COST = 1.5  # for losing every word of the source
+CLAUSE_COST = 0.6  # for each grade that a clause lies on the wrong side
+REPEAT_COST = 2.5  # for giving two grades one text
+
+
+@dataclass
+class Candidate:
+    plain: str  # as the models see it
+    text: str  # as the caller gets it
+    log_prob: float
+    grade: float | None = None  # None if a rule rejected it before it was scored
+    similarity: float | None = None
+    lost: float = 0.0  # share of the source's words
+    clause_grades: Sequence[float] = ()
+    rejected: str | None = None
+
+
+def reaches(attribute: Attribute, achieved: float, grade: float) -> bool:
+    return achieved <= grade if attribute.ceiling else abs(achieved - grade) <= TOLERANCE
+
+
+def cost(attribute: Attribute, candidate: Candidate, grade: float) -> float:
+    assert candidate.grade is not None
+    error = abs(candidate.grade - grade)
+    side = (grade > 0) - (grade < 0)
+    left_behind = sum(max(0.0, -side * clause - 0.5) for clause in candidate.clause_grades)
+    return (
+        error
+        + MISS_COST * (not reaches(attribute, candidate.grade, grade))
+        - UNLIKELY_COST * candidate.log_prob
+        + DRIFT_COST * (1 - (1 if candidate.similarity is None else candidate.similarity))
+        + EDIT_COST * candidate.lost
+        + CLAUSE_COST * left_behind
+    )
+
+
+def choose_rising(attribute: Attribute, pool: Sequence[Candidate], grades: Sequence[float]) -> list[Candidate]:
+    """The cheapest candidate for each of the rising `grades` such that their own grades never fall."""
+    ordered = sorted(pool, key=lambda candidate: candidate.grade or 0.0)
+    paths: list[tuple[float, list[Candidate]]] = [(0.0, [])] * len(ordered)  # the best that ends at each candidate
+    for grade in grades:
+        extended = []
+        for i, candidate in enumerate(ordered):
+            total, path = min(
+                [*paths[:i], (paths[i][0] + REPEAT_COST * bool(paths[i][1]), paths[i][1])], key=lambda p: p[0]
+            )
+            assert candidate.grade is not None
+            over = 100.0 * (attribute.ceiling and candidate.grade > grade)  # variety never excuses a broken ceiling
+            extended.append((total + cost(attribute, candidate, grade) + over, [*path, candidate]))
+        paths = extended
+    return min(paths, key=lambda path: path[0])[1]

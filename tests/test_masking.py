@@ -1,0 +1,109 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from model.habits import follow_habits
+from model.masking import Masked
+
+ATOMS = [
+    "https://example.com/a_(b)?c=1&d=2",
+    "www.example.org/x",
+    "example.com/menu",
+    "ann.lee+x@example.co.uk",
+    "@ann_lee",
+    "#bad_day",
+    "`rm -rf *`",
+    "<code>a. b</code>",
+    "{name}",
+    "{0}",
+    "{{ user.first_name }}",
+    "{count, plural, one {# item} other {# items}}",
+    "${total}",
+    "%s",
+    "%(name)s",
+    "%1$d",
+    "%NAME%",
+    "<%= name %>",
+    "*|FNAME|*",
+    "[NAME]",
+    "[[name]]",
+    "$name",
+    ":name",
+    "&amp;",
+    "order_id",
+    "/var/log/app.log",
+    "![a cat](cat.png)",
+    "寿司",
+    "[SEP]",
+]
+
+
+@pytest.mark.parametrize("atom", ATOMS)
+def test_an_atom_is_hidden_and_comes_back(atom):
+    masked = Masked(f"It was bad at {atom}, sadly.")
+    assert masked.plain == "It was bad at {1}, sadly."
+    assert masked.restore("It was great at {1}!") == f"It was great at {atom}!"
+
+
+@pytest.mark.parametrize(
+    ("source", "plain", "rewrite", "restored"),
+    [
+        ("The <b>rude</b> man.", "The rude man.", "The very kind man.", "The <b>very kind</b> man."),
+        ("<i>Porto</i> won.", "Porto won.", "Sadly, Porto won.", "Sadly, <i>Porto</i> won."),
+        ("**Porto won.**", "Porto won.", "Sadly, Porto won!", "**Sadly, Porto won!**"),
+        ("A [bad menu](http://a.b/c).", "A bad menu.", "A fine menu.", "A [fine menu](http://a.b/c)."),
+        ("It was _so_ ~~bad~~.", "It was so bad.", "It was so good.", "It was _so_ ~~good~~."),
+        ("It was\r\n  bad\xa0food 😞", "It was bad food", "It was good food", "It was\r\n  good\xa0food 😞"),
+        ("Bad 👩‍🍳 food.", "Bad food.", "Good food.", "Good 👩‍🍳 food."),
+        ("It’s “bad”.", 'It\'s "bad".', 'It isn\'t "bad".', "It isn’t “bad”."),
+        ("Bad </s> <mask> food.", "Bad food.", "Good food.", "Good </s> <mask> food."),
+        ("what the f*** is f*cking this", "what the f*** is f*cking this", "what is this", "what is this"),
+    ],
+)
+def test_marks_follow_their_words(source, plain, rewrite, restored):
+    assert Masked(source).plain == plain
+    assert Masked(source).restore(rewrite) == restored
+
+
+@pytest.mark.parametrize(
+    ("source", "rewrite"),
+    [
+        ("Hi {name}, bad.", "Hi, good."),
+        ("Hi {name}, bad.", "Hi {1} {1}, good."),
+        ("Hi there, bad.", "Hi {1}, good."),
+        ("The **very** bad food.", "The bad food."),
+        ("See http://a.com now.", "See {1}now."),
+    ],
+)
+def test_a_rewrite_that_leaves_a_span_no_place_is_refused(source, rewrite):
+    assert Masked(source).restore(rewrite) is None
+
+
+@settings(derandomize=True, max_examples=500, deadline=None)
+@given(st.text(), st.sampled_from(ATOMS), st.text(), st.sampled_from(["Sadly, {}", "{} and so on"]))
+def test_protected_spans_survive_any_surroundings(before, atom, after, frame):
+    masked = Masked(f"{before} so {atom} so {after}")
+    assert masked.restore(masked.plain) == masked.sentence
+    restored = masked.restore(frame.format(masked.plain))
+    assert restored is None or atom in restored
+
+
+@settings(derandomize=True, max_examples=500, deadline=None)
+@given(st.text())
+def test_an_edit_changes_nothing_but_its_words(text):
+    masked = Masked(f"so bad so {text}")
+    assert masked.restore(masked.plain.replace("bad", "good", 1)) == f"so good so {text}"
+
+
+@pytest.mark.parametrize(
+    ("source", "rewrite", "expected"),
+    [
+        ("bad food", "Good food.", "good food"),
+        ("BAD FOOD!", "good food!", "GOOD FOOD!"),
+        ("Bad food.", "good food", "Good food."),
+        ("bad food at Joe's,", "Good food at Joe's!", "good food at Joe's,"),
+        ("Bad iPhone.", "iPhone is good.", "iPhone is good."),
+    ],
+)
+def test_habits_are_kept(source, rewrite, expected):
+    assert follow_habits(source, rewrite) == expected
