@@ -20,7 +20,7 @@ from model.errors import CheckpointError
 from model.flow import with_z_a
 from model.gru import GruStepper
 from model.lexicon import Lexicon
-from model.pretrained import compute_dtype
+from model.packed import for_inference
 from model.scorer import Scorer
 
 Decoder = Literal["editor", "paper"]
@@ -65,9 +65,9 @@ class AttributeModel:
                     raise CheckpointError(f"cannot load the {part} of {folder}: {error}") from error
                 merge_adapters(module)
                 module.to(device).requires_grad_(False)
+        for adapted in filter(None, (self.scorer, self.editor)):
+            for_inference(adapted.network, device)
         bases = [part.network for part in (self.scorer, self.editor, self.embedder, self.critic) if part is not None]
-        for network in bases:
-            network.to(compute_dtype(device))
         self.lexicon = Lexicon((self.editor or self.scorer).tokenizer, checkpoint.words)
         self.id = f"{self.attribute.name}@{_identity(checkpoint.checksum, bases)}"
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import torch
 from transformers import AutoModelForSequenceClassification
 
-from model.pretrained import compute_dtype, load_network, load_tokenizer
+from model.packed import for_inference
+from model.pretrained import load_network, load_tokenizer
 
 
 class Verdict(NamedTuple):
@@ -17,7 +18,8 @@ class Verdict(NamedTuple):
 class Critic:
     def __init__(self, name: str, device: torch.device) -> None:
         self.tokenizer = load_tokenizer(name)
-        self.network = load_network(name, AutoModelForSequenceClassification).to(device, compute_dtype(device))
+        self.network = load_network(name, AutoModelForSequenceClassification)
+        for_inference(self.network, device)
 
     def __call__(self, premise: str, claim: str) -> Verdict:
         tokens = self.tokenizer(premise, claim, truncation=True, max_length=512, return_tensors="pt")

@@ -6,7 +6,8 @@ from functools import cache
 import torch
 from torch import Tensor, nn
 
-from model.pretrained import compute_dtype, load_network, load_tokenizer, pad
+from model.packed import for_inference
+from model.pretrained import load_network, load_tokenizer, pad
 
 MAX_TOKENS = 256
 
@@ -21,7 +22,8 @@ class Embedder:
 
     def __init__(self, name: str, device: torch.device) -> None:
         self.tokenizer = load_tokenizer(name)
-        self.network = load_network(name).to(device, compute_dtype(device))
+        self.network = load_network(name)
+        for_inference(self.network, device)
         self.width: int = self.network.config.hidden_size
 
     @torch.no_grad()

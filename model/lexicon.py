@@ -13,7 +13,7 @@ MIN_FAMILIAR_SHARE = 0.6
 
 @cache
 def _identifier() -> Any:
-    return LanguageIdentifier.from_pickled_model(MODEL_FILE, norm_probs=True)
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
 
 
 class Lexicon:
@@ -34,8 +34,9 @@ class Lexicon:
         words = [word for word in WORD.findall(text) if not word.isdigit()]
         words = [word for word in words if word.islower()] or words  # names are foreign in any language
         familiar = sum(
-            word.lower() in self.frequent or (len(word) > 4 and self.is_token(word.lower())) for word in words
+            word in self.frequent or (len(word) > 4 and self.is_token(word)) for word in map(str.lower, words)
         )
-        if familiar >= MIN_FAMILIAR_SHARE * len(words):
+        accented = any(not word.isascii() for word in words)
+        if familiar >= (MIN_FAMILIAR_SHARE + 0.15 * accented) * len(words):
             return True
         return bool(dict(_identifier().rank(text.lower()))["en"] > 0.01)

@@ -46,9 +46,8 @@ class Search:
         self.preserving = options.decoder == "editor"
         self.tone = model.calibration.has_tone and (options.mode == "tone" or self.encoding.reported)
         self.may_flip = not (self.tone or options.mode == "tone" or self.attribute.restyles or self.attribute.ceiling)
-        self.source = Candidate(masked.plain, masked.sentence, SOURCE_LOG_PROB, self.encoding.grade, 1.0)
+        self.source = Candidate(masked.plain, masked.sentence, SOURCE_LOG_PROB, self.encoding.grade, 1.0, doubt=0.0)
         self.pool = {masked.plain: self.source}
-        self.believed = {masked.plain}  # candidates that the critic has passed
         self._grade_clauses([self.source])
 
     def is_there(self, grade: float) -> bool:
@@ -76,13 +75,15 @@ class Search:
 
     def ranked(self, grade: float) -> Iterator[Candidate]:
         """The candidates that pass every filter, best first. The critic is slow, so it reads them only as needed."""
-        passing = [candidate for candidate in self.pool.values() if not candidate.rejected]
-        for candidate in sorted(passing, key=lambda candidate: cost(self.attribute, candidate, grade)):
-            if candidate.plain in self.believed or self._is_true(candidate.plain):
-                self.believed.add(candidate.plain)
-                yield candidate
+        queue = [candidate for candidate in self.pool.values() if not candidate.rejected]
+        while queue:
+            best = min(queue, key=lambda candidate: cost(self.attribute, candidate, grade))
+            if best.doubt is None:  # doubt only adds cost, so a candidate that stays first is the best
+                self._criticise(best)
             else:
-                candidate.rejected = "fact_changed"
+                yield best
+                queue.remove(best)
+            queue = [candidate for candidate in queue if not candidate.rejected]
 
     @cached_property
     def rules(self) -> Rules:
@@ -165,10 +166,15 @@ class Search:
                     return plain
         return self.masked.plain
 
-    def _is_true(self, plain: str) -> bool:
-        critic = self.model.critic
+    def _criticise(self, candidate: Candidate) -> None:
+        critic, candidate.doubt = self.model.critic, 0.0
         if self.may_flip or not self.preserving or not critic:
-            return True
-        if self.tone:
-            return critic(plain, self._stated).entailment >= MIN_ENTAILMENT
-        return critic(self.masked.plain, plain).contradiction < MAX_CONTRADICTION
+            return
+        if self.tone:  # framing adds to a statement, so only the rewrite need imply the source
+            candidate.doubt = 1 - critic(candidate.plain, self._stated).entailment
+            refuted = candidate.doubt > 1 - MIN_ENTAILMENT
+        else:
+            verdict = critic(self.masked.plain, candidate.plain)
+            candidate.doubt, refuted = 1 - verdict.entailment, verdict.contradiction > MAX_CONTRADICTION
+        if refuted:
+            candidate.rejected = "fact_changed"

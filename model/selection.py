@@ -13,6 +13,7 @@ UNLIKELY_COST = 0.12  # for each nat
 DRIFT_COST = 1.0  # for each unit of cosine distance
 EDIT_COST = 1.5  # for losing every word of the source
 CLAUSE_COST = 0.6  # for each grade that a clause lies on the wrong side
+DOUBT_COST = 0.8
 REPEAT_COST = 2.5  # for giving two grades one text
 
 
@@ -25,6 +26,7 @@ class Candidate:
     similarity: float | None = None
     lost: float = 0.0  # share of the source's words
     clause_grades: Sequence[float] = ()
+    doubt: float | None = None  # the critic's, that it still says the same; None until it has been asked
     rejected: str | None = None
 
 
@@ -43,6 +45,7 @@ def cost(attribute: Attribute, candidate: Candidate, grade: float) -> float:
         - UNLIKELY_COST * candidate.log_prob
         + DRIFT_COST * (1 - (1 if candidate.similarity is None else candidate.similarity))
         + EDIT_COST * candidate.lost
+        + DOUBT_COST * (candidate.doubt or 0.0)
         + CLAUSE_COST * left_behind
     )
 

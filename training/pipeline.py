@@ -19,6 +19,7 @@ from model.ctvae import CTVAE
 from model.editor import Editor
 from model.errors import DataError
 from model.flow import with_z_a
+from model.packed import for_inference
 from model.pretrained import compute_dtype, default_device
 from model.scorer import Scorer
 from training.data import REPORTED, TONE, Corpus, Rated, Rows
@@ -138,7 +139,9 @@ def _run_phases(
     weights = {"scorer": init.weights["scorer"] if init else deltas(scorer)}
     load_deltas(scorer, weights["scorer"])
     merge_adapters(scorer)
-    texts = [rated.text for rows in (corpus.train, corpus.held_out) for rated in rows.sentences()]
+    for_inference(scorer.network, run.device)
+    needed = replace(corpus.train, rated=[]) if init else corpus.train  # the editor has no use for rated text
+    texts = [rated.text for rated in (*needed.sentences(), *corpus.held_out.sentences(), *_validation(corpus))]
     texts += [text for rows in (corpus.train, corpus.held_out) for pair in _pairs(rows) for text in pair]
     features = extract_features(run, preset.architecture, scorer, texts)
     if init:

@@ -1,0 +1,89 @@
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import torch
+
+from model.checkpoint import MANIFEST, SHIPPED, load_checkpoint, save_checkpoint
+from model.engine import find_checkpoints
+from model.errors import CheckpointError
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(SHIPPED / "toxicity", tmp_path / "copy")
+
+
+@pytest.mark.parametrize("name", ["sentiment", "formality", "toxicity"])
+def test_a_shipped_checkpoint_is_whole_and_small(name):
+    assert load_checkpoint(SHIPPED / name).weights.keys() == {"scorer", "vae", "editor"}
+    assert sum(path.stat().st_size for path in (SHIPPED / name).iterdir()) < 40_000_000
+
+
+def test_saving_what_was_loaded_gives_the_same_checkpoint(folder, tmp_path):
+    save_checkpoint(load_checkpoint(folder), tmp_path / "again")
+    assert load_checkpoint(tmp_path / "again").checksum == load_checkpoint(folder).checksum
+
+
+@pytest.mark.parametrize("part", ["checkpoint", "scorer", "vae", "editor", "words"])
+def test_a_truncated_or_missing_file_is_refused_by_name(folder, part):
+    (path,) = folder.glob(f"{part}*")
+    path.write_bytes(path.read_bytes()[:-100])
+    with pytest.raises(CheckpointError, match=f"{path.name} is truncated"):
+        load_checkpoint(folder)
+    path.unlink()
+    with pytest.raises(CheckpointError, match=f"not a whole checkpoint: {path.name}"):
+        load_checkpoint(folder)
+
+
+def test_one_altered_bit_of_the_weights_is_refused(folder):
+    (path,) = folder.glob("editor*")
+    content = bytearray(path.read_bytes())
+    content[-5] ^= 1
+    path.write_bytes(content)
+    with pytest.raises(CheckpointError, match="altered"):
+        load_checkpoint(folder)
+
+
+def test_an_altered_manifest_is_refused(folder):
+    path = folder / MANIFEST
+    path.write_text(path.read_text().replace('"ceiling": true', '"ceiling": false'))
+    with pytest.raises(CheckpointError, match="was altered"):
+        load_checkpoint(folder)
+
+
+def test_a_newer_format_asks_for_an_upgrade(folder):
+    path = folder / MANIFEST
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 99}))
+    with pytest.raises(CheckpointError, match=r"format version 99, newer .* upgrade"):
+        load_checkpoint(folder)
+
+
+def test_a_save_that_dies_leaves_the_old_checkpoint(folder, monkeypatch):
+    old = load_checkpoint(folder)
+    new = replace(old, weights=old.weights | {"editor": {"x": torch.zeros(1)}})
+    rename = Path.replace
+
+    def fail_at_the_manifest(source, target):
+        if target.name == MANIFEST:
+            raise OSError("disk full")
+        return rename(source, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", fail_at_the_manifest)
+        with pytest.raises(OSError, match="disk full"):
+            save_checkpoint(new, folder)
+    assert load_checkpoint(folder).checksum == old.checksum
+    save_checkpoint(new, folder)
+    assert len(list(folder.glob("editor*"))) == 1
+
+
+def test_an_extra_checkpoint_replaces_a_shipped_one_but_not_its_twin(folder, tmp_path):
+    assert find_checkpoints(tmp_path)["toxicity"].folder == find_checkpoints(folder)["toxicity"].folder == folder
+    shutil.copytree(folder, tmp_path / "twin")
+    with pytest.raises(CheckpointError, match="both hold toxicity"):
+        find_checkpoints(tmp_path)
+    with pytest.raises(CheckpointError, match="no checkpoint in"):
+        find_checkpoints(tmp_path / "absent")

@@ -1,0 +1,59 @@
+"""Each rule, given the faulty rewrite that it exists to stop."""
+
+import pytest
+import torch
+
+from model.masking import Masked
+from model.search import Options, Search
+from model.selection import Candidate
+
+
+@pytest.fixture
+def search(sentiment):
+    with torch.no_grad():
+        yield lambda source, **options: Search(sentiment, Masked(source), Options(**options))
+
+
+@pytest.mark.parametrize(
+    ("source", "rewrite", "rule"),
+    [
+        ("The $24 pasta was cold.", "The $24 pasta was delicious!", None),
+        ("Terrible, flavorless food.", "Great, tasty food.", None),
+        ("The food was AWFUL.", "The food was GREAT.", None),
+        ("Terrible Service At Zorba Grill", "Great Service At Zorba Grill", None),
+        ("The $24 pasta was cold.", "The $42 pasta was hot.", "number_changed"),
+        ("The $24 pasta was cold.", "The 24 pasta was hot.", "number_changed"),
+        ("It fell to -3.5% in Q2.", "It sadly fell to 3.5% in Q2.", "number_changed"),
+        ("We waited nine days.", "We waited two days.", "number_changed"),
+        ("The parcel came.", "The parcel came in 2 days.", "number_changed"),
+        ("the parcel came.", "the parcel came on friday.", "date_changed"),
+        ("It ships tomorrow.", "It ships today!", "date_changed"),
+        ("Service at Best Buy was bad.", "Service at Worst Buy was bad.", "name_lost"),
+        ("Zoë was rude.", "Zoe was kind.", "name_lost"),
+        ("Porto beat Braga.", "Sadly, Braga beat Porto.", "name_lost"),
+        ("The waiter was rude.", "The waiter Tom was kind.", "name_invented"),
+        ("The tagliatelle was bad.", "The pasta was good.", "rare_word_lost"),
+        ("The food was bad.", "The food was <b>good.", "markup_changed"),
+        ("Every encounter I have had with her in this shop was bad.", "Every encounter.", "content_dropped"),
+        ("Is it open?", "It is open.", "content_dropped"),
+        ("The food was bad.", "The food was good good.", "repetition"),
+    ],
+)
+def test_rules(search, source, rewrite, rule):
+    assert search(source).rules.broken_by(rewrite, casual=False) == rule
+
+
+@pytest.mark.parametrize(
+    ("source", "mode", "rewrite", "rejected"),
+    [
+        ("Lyon has defeated Nantes.", "opinion", "Lyon has lost to Nantes.", "fact_changed"),
+        ("Lyon has defeated Nantes.", "opinion", "Sadly, Lyon has defeated Nantes.", None),
+        ("The soup was cold.", "opinion", "The soup was hot.", None),
+        ("The soup was cold.", "tone", "The soup was hot.", "fact_changed"),
+    ],
+)
+def test_the_critic_guards_facts_and_lets_opinions_flip(search, source, mode, rewrite, rejected):
+    found = search(source, mode=mode)
+    candidate = found.pool[rewrite] = Candidate(rewrite, rewrite, 0.0, grade=2.0, similarity=1.0)
+    assert (candidate in list(found.ranked(2))) == (rejected is None)
+    assert candidate.rejected == rejected
