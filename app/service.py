@@ -90,7 +90,7 @@ class Service:
         pieces = await _split(request.text, request.keep)
         _check_work(len(_sentences(pieces)) * len(rising), "text")
         options = Options(
-            keep=tuple(kept for kept in request.keep if kept and kept in request.text),
+            keep=tuple(sorted({kept.strip() for kept in request.keep if kept in request.text} - {""})),
             mode=request.mode,
             decoder=request.decoder,
             candidates=request.candidates,

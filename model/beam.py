@@ -23,10 +23,11 @@ class Stepper(Protocol):
 class Sampling:
     temperature: float
     compete: bool  # beams compete by their whole likelihood; otherwise each only by its next token
+    patience: float  # the share of beams to wait for
 
 
-CLOSE = Sampling(temperature=0.2, compete=True)  # near to beam search: for rewriting
-FREE = Sampling(temperature=0.75, compete=False)  # competing beams would all end at the same stock sentence
+CLOSE = Sampling(temperature=0.2, compete=True, patience=1.0)  # near to beam search: for rewriting
+FREE = Sampling(temperature=0.75, compete=False, patience=0.5)  # competing beams all end at one stock sentence
 
 
 def beam_sample(stepper: Stepper, width: int, sampling: Sampling, seed: int) -> list[tuple[str, float]]:
@@ -50,6 +51,6 @@ def beam_sample(stepper: Stepper, width: int, sampling: Sampling, seed: int) -> 
             finished.append((stepper.text(beams[parent]), total))
         tokens, parents, totals = tokens[~ended], parents[~ended], totals[~ended]
         beams = [[*beams[parent], token] for parent, token in zip(parents.tolist(), tokens.tolist(), strict=True)]
-        if not beams:
+        if not beams or len(finished) >= sampling.patience * width:
             break
     return [(text, total) for text, total in finished if text]

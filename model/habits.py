@@ -13,7 +13,7 @@ def follow_habits(source: str, rewrite: str) -> str:
     ending = _ENDING.search(source)
     if ending and ending[0] in (",", ";", ":"):  # a part of a longer sentence
         rewrite = _ENDING.sub(ending[0], rewrite, count=1)
-    elif ending and not ending[0]:
+    elif not regex.search(r"[.!?…][\"')]*$", source):
         rewrite = rewrite.removesuffix(".")
     elif ending and rewrite[-1:].isalnum():
         rewrite += ending[0]

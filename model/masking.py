@@ -4,6 +4,7 @@ Atoms (a URL, a template field) become placeholders such as `{1}`. Marks (a tag,
 out, and return beside the words that took the place of their neighbours.
 """
 
+import html
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -14,7 +15,10 @@ from model.patterns import PROTECTED
 
 PLACEHOLDER = regex.compile(r"\{\d+\}")
 _TOKEN = regex.compile(r"\{\d+\}|[\p{L}\p{M}\d]+|\S")
-_STRAIGHT = str.maketrans("‘’“”", "''\"\"")
+
+
+def straighten(text: str) -> str:
+    return text.translate(str.maketrans("‘’“”", "''\"\""))
 
 
 @dataclass
@@ -26,14 +30,24 @@ class _Token:
     after: str = ""
 
 
+def _kind(match: regex.Match[str]) -> str:
+    if match[0] == "&nbsp;":
+        return "space"
+    if match[0].startswith("&") and regex.fullmatch(r"[\p{Latin}'\"‘’“”]", html.unescape(match[0])):
+        return "text"  # as in "don&#39;t"
+    return "atom" if match["atom"] else "mark"
+
+
 def _scan(sentence: str) -> Iterator[tuple[str, str]]:
     """The kind ("atom", "mark", "space" or "text") and the text of every stretch."""
     done = 0
     for match in [*PROTECTED.finditer(sentence), None]:
-        for part in regex.finditer(r"(\s+)|" + _TOKEN.pattern, sentence[done : match.start() if match else None]):
+        for part in regex.finditer(
+            r"((?:\s(?:(?<=\n)[ \t]*>+)?)+)|" + _TOKEN.pattern, sentence[done : match.start() if match else None]
+        ):
             yield "space" if part[1] else "text", part[0]
         if match:
-            yield "atom" if match["atom"] else "space" if match[0] == "&nbsp;" else "mark", match[0]
+            yield _kind(match), match[0]
             done = match.end()
 
 
@@ -49,7 +63,7 @@ class Masked:
             if kind in ("mark", "space"):
                 gap.append((kind, raw))
                 continue
-            plain = raw.translate(_STRAIGHT)
+            plain = straighten(html.unescape(raw))
             if kind == "atom":
                 plain = f"{{{len(self.atoms) + 1}}}"
                 self.atoms[plain] = raw
@@ -93,7 +107,7 @@ class Masked:
         """The rewrite with every atom and mark in place, or None if it left one no place."""
         if rewrite == self.plain:
             return self.sentence
-        if sorted(PLACEHOLDER.findall(rewrite)) != sorted(self.atoms) or not rewrite or not self.tokens:
+        if PLACEHOLDER.findall(rewrite) != list(self.atoms) or not rewrite or not self.tokens:
             return None
         curly = {quote: forms for quote, forms in (("'", "‘’"), ('"', "“”")) if set(forms) & set(self.sentence)}
         new = []
@@ -107,9 +121,10 @@ class Masked:
         floor = 0  # marks keep their order: token i has slots 3i (space), 3i + 1 (before) and 3i + 2 (after)
         for old, (start, end) in zip(self.tokens, places, strict=True):
             if old.space not in ("", " "):
-                spaced = (i for i in range(start, len(new)) if new[i].space == " " and 3 * i >= floor)
-                if (index := next(spaced, None)) is None:
+                spaced = [i for i, token in enumerate(new) if token.space == " " and 3 * i >= floor]
+                if not spaced:
                     return None
+                index = next((i for i in spaced if i >= start), spaced[-1])
                 new[index].space, floor = old.space, 3 * index
             if old.before:
                 if start == len(new) or 3 * start + 1 < floor:
@@ -125,4 +140,4 @@ class Masked:
 
 
 def _spans(sentence: str) -> list[str]:
-    return sorted(match[0] for match in PROTECTED.finditer(sentence))
+    return [match[0] for match in PROTECTED.finditer(sentence) if _kind(match) != "text"]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from difflib import SequenceMatcher
 from itertools import pairwise
 
 import regex
@@ -12,7 +13,7 @@ from model.masking import PLACEHOLDER
 
 _NUMBER = regex.compile(
     r"(?<![\w])(?:[-+−](?=[\d\p{Sc}]))?\p{Sc}?(?:\p{L}+-?(?=\d))?\.?\p{N}+(?:[.,:/–-]\p{N}+)*(?:%|\p{Sc}|°?\w*)"
-    r"(?:\s(?:[AaPp][Mm]\b|[ap]\.m\b))?"
+    r"(?:\s(?:[AaPp][Mm]\b|[ap]\.m\b|%|\p{Sc}(?!\d)))?"
 )
 _SPELLING = regex.compile(r"[a-z]+\d[a-z]+|b4|\p{L}{1,2}8|(?:some|any|every|no)1|[24](?:day|ni|mor|ever|get|got)\w*")
 _NUMBER_WORD = regex.compile(
@@ -23,7 +24,15 @@ _CALENDAR = regex.compile(
     r"(?i)\b(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|january|february|april|june|july|august"
     r"|september|october|november|december)"
 )
-_NEAR_DAY = regex.compile(r"(?i)\b(?:today|tonight|tomorrow|yesterday)\b")
+_NEAR_DAYS = [  # in any register
+    regex.compile(rf"(?i)\b(?:{forms})\b")
+    for forms in (
+        r"(?:to?|2)day|tdy",
+        r"(?:to|2)ni(?:ght|te)|this evening",
+        r"(?:to|2)mor+ow?|tmrw?",
+        r"yest(?:erday)?|yday",
+    )
+]
 _MARKUP = set("{}[]<>*_`|\\#@\ufffd")
 _SELF = regex.compile(r"I(?:'\w+)?|OK")
 
@@ -53,11 +62,14 @@ class Rules:
         self, source: str, attribute: Attribute, lexicon: Lexicon, charged: Callable[[Sequence[str]], set[str]]
     ) -> None:
         self.source, self.attribute, self.lexicon = source, attribute, lexicon
-        bare = PLACEHOLDER.sub("_", source)
-        self.numbers = [number for number in _NUMBER.findall(bare) if not _SPELLING.fullmatch(number)]
+        bare = PLACEHOLDER.sub("§", source)
+        self.loose = attribute.restyles or attribute.ceiling  # whole phrases, and spelling, may be the attribute's
+        self.spellings = set(filter(_SPELLING.fullmatch, _NUMBER.findall(bare))) if self.loose else set()
+        self.numbers = [number for number in _NUMBER.findall(bare) if number not in self.spellings]
         words = [word for word in WORD.finditer(bare) if word[0][0].isalpha() and not _SELF.fullmatch(word[0])]
         self.vocabulary = {part for word in WORD.findall(bare.lower()) for part in (word, word.partition("'")[0])}
-        self.headline = len(words) > 1 and not any(word[0].islower() and len(word[0]) > 3 for word in words)
+        small = [word[0] for word in words if word[0].islower()]
+        self.headline = len(words) > 1 and len(small) <= len(words) / 3 and all(len(word) <= 3 for word in small)
         unusual = {word[0] for word in words if not lexicon.is_ordinary(word[0])}
         doubtful = unusual | {word[0] for word in words if self.headline and not word[0].islower()}
         free = charged(sorted(doubtful))
@@ -69,8 +81,7 @@ class Rules:
                 joined = bare[last_end : word.start()] == " " and not self.headline
                 self.names.append(f"{self.names.pop()} {name}" if joined else name)
                 last_end = word.start() + len(name)
-        rare = [word for word in sorted(unusual - free) if word.islower() and word.isalpha()]
-        self.rare = [] if attribute.restyles else rare
+        self.rare = [word for word in sorted(unusual - free) if word.islower() and word.isalpha()]
 
     def _is_name(self, word: regex.Match[str], unusual: bool, charged: bool) -> bool:
         text = word[0]
@@ -90,23 +101,22 @@ class Rules:
 
     def broken_by(self, rewrite: str, casual: bool) -> str | None:
         """The first rule that `rewrite` breaks. A `casual` rewrite may lower-case a name."""
-        bare, source = PLACEHOLDER.sub("_", rewrite), PLACEHOLDER.sub("_", self.source)
+        bare, source = PLACEHOLDER.sub("§", rewrite), PLACEHOLDER.sub("§", self.source)
         return self._numbers(source, bare) or self._names(bare, casual) or self._form(source, bare)
 
     def _numbers(self, source: str, rewrite: str) -> str | None:
-        before = Counter(self.numbers)
-        after = Counter(n for n in _NUMBER.findall(rewrite) if not (_SPELLING.fullmatch(n) and n in source))
-        lost = before - after
+        before, after = list(self.numbers), [n for n in _NUMBER.findall(rewrite) if n not in self.spellings]
         if self.attribute.restyles:  # "want 2 go", "waiting 4 u"
             for digit, word in (("2", "too?"), ("4", "for")):
-                if lost[digit] and regex.search(rf"(?i)\b{word} (?:{'|'.join(self._after(digit))})\b", rewrite):
-                    lost[digit] -= 1
-        if +lost or after - before or _found(_NUMBER_WORD, source) != _found(_NUMBER_WORD, rewrite):
+                spelt = regex.search(rf"(?i)\b{word} (?:{'|'.join(self._after(digit))})\b", rewrite)
+                if spelt and before.count(digit) > after.count(digit):
+                    before.remove(digit)
+        if before != after or _found(_NUMBER_WORD, source) != _found(_NUMBER_WORD, rewrite):
             return "number_changed"
         days, new_days = _found(_CALENDAR, source), _found(_CALENDAR, rewrite)
         if days - new_days or any(day[:3] not in self.vocabulary for day in new_days - days):
             return "date_changed"
-        if not self.attribute.restyles and _found(_NEAR_DAY, source) != _found(_NEAR_DAY, rewrite):
+        if any(bool(day.search(source)) != bool(day.search(rewrite)) for day in _NEAR_DAYS):
             return "date_changed"
         return None
 
@@ -139,10 +149,12 @@ class Rules:
             return "markup_changed"
         if any(_unpaired(rewrite, pair) > _unpaired(source, pair) for pair in ("()", '""')):
             return "markup_changed"
-        loose = self.attribute.restyles or self.attribute.ceiling  # whole phrases may be the attribute's
-        if len(WORD.findall(rewrite)) < (0.35 if loose else 0.6) * len(WORD.findall(source)) - 1.5:
+        before, after = WORD.findall(source.lower()), WORD.findall(rewrite.lower())
+        edits = SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
+        longest_cut = max((i2 - i1 - (j2 - j1) for _, i1, i2, j1, j2 in edits), default=0)
+        if len(after) < (0.35 if self.loose else 0.6) * len(before) - 1.5 or longest_cut > (10 if self.loose else 5):
             return "content_dropped"
-        if not loose and source.endswith("?") and "?" not in rewrite:
+        if not self.loose and source.endswith("?") and "?" not in rewrite:
             return "content_dropped"
         return "repetition" if _repeats(rewrite) > _repeats(source) else None
 

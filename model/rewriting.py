@@ -12,15 +12,16 @@ from model.attribute_model import AttributeModel, Decoder
 from model.beam import FREE
 from model.errors import RequestError
 from model.masking import Masked
+from model.patterns import GREETING
 from model.search import MAX_PASSES, Options, Search
 from model.selection import Candidate, choose_rising, cost, reaches
 
 Status = Literal["rewritten", "unchanged", "approximate"]
 Reason = Literal["grade_not_reached", "no_faithful_candidate", "unsupported_text"]
 
-MAX_CHARACTERS = 600  # of a sentence once its protected spans are out; only junk is longer after splitting
+MAX_BYTES = 600  # of a sentence once its protected spans are out; only junk is longer after splitting
 GENERATED_CANDIDATES = 10
-_GREETING = regex.compile(r"(?:\S+ ){0,2}\S+,")
+_GARBLED = regex.compile(r"\b(\w+(?: \w+)*) \1\b|[{}\ufffd]")
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def score_sentence(model: AttributeModel, sentence: str) -> tuple[float, int]:
 def _is_supported(model: AttributeModel, masked: Masked) -> bool:
     foreign = sum(len(atom) for atom in masked.atoms.values() if not regex.search(r"[\x00-\x7f]", atom))
     latin = len(regex.findall(r"\p{L}", masked.plain))
-    return foreign <= latin and len(masked.plain) <= MAX_CHARACTERS and model.lexicon.is_english(masked.plain)
+    return foreign <= latin and len(masked.plain.encode()) <= MAX_BYTES and model.lexicon.is_english(masked.plain)
 
 
 def _outcome(search: Search, chosen: Candidate, grade: float) -> Outcome:
@@ -72,7 +73,7 @@ def rewrite_sentence(model: AttributeModel, sentence: str, grades: Sequence[floa
     """The sentence at each of the rising `grades`, chosen together."""
     masked, attribute = Masked(sentence), model.attribute
     supported = _is_supported(model, masked)
-    greeting = not (attribute.restyles or attribute.ceiling) and _GREETING.fullmatch(masked.plain)
+    greeting = not (attribute.restyles or attribute.ceiling) and regex.fullmatch(GREETING, masked.plain)
     if not supported or not _weight(masked) or greeting:
         own, weight = score_sentence(model, sentence)
         if supported:
@@ -96,20 +97,18 @@ def generate_sentence(
 ) -> tuple[str, float, Status]:
     """Draw z_u from the prior and run steps 2 to 5 without a source."""
     noise = torch.Generator().manual_seed(seed)
-    pool: list[Candidate] = []
+    pool: list[tuple[bool, float, str, float]] = []
     for attempt in range(MAX_PASSES):
         z_f = torch.randn(1, model.architecture.latent_size, generator=noise).to(model.device)
         drafts = model.decode(decoder, model.z_s_at(z_f, grade), "", False, GENERATED_CANDIDATES, FREE, seed + attempt)
+        drafts = [(text, log_prob) for text, log_prob in drafts if not _GARBLED.search(text)]
         for (text, log_prob), achieved in zip(drafts, model.grades([text for text, _ in drafts]), strict=True):
             # Likelihood for each word, or the shortest stock phrase would always win.
             candidate = Candidate(text, text, 10 * log_prob / (len(text.split()) + 1), achieved)
-            candidate.rejected = (
-                "repetition" if text in avoid or regex.search(r"\b(\w+(?: \w+)*) \1\b|[{}]", text) else None
-            )
-            pool.append(candidate)
-        best = min(pool, key=lambda c: (bool(c.rejected), cost(model.attribute, c, grade)), default=None)
-        if best and best.grade is not None and not best.rejected and reaches(model.attribute, best.grade, grade):
-            return best.text, best.grade, "rewritten"
-    if best is None or best.grade is None:
-        raise RequestError("generation_failed", f"{model.id} wrote no whole sentence: train it for longer")
-    return best.text, best.grade, "approximate"
+            pool.append((text in avoid, cost(model.attribute, candidate, grade), text, achieved))
+        if pool and not min(pool)[0] and reaches(model.attribute, min(pool)[3], grade):
+            break
+    if not pool:
+        raise RequestError("generation_failed", f"{model.id} wrote no whole sentence; try another seed")
+    _, _, text, achieved = min(pool)
+    return text, achieved, "rewritten" if reaches(model.attribute, achieved, grade) else "approximate"

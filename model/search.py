@@ -12,15 +12,18 @@ from model.attribute_model import AttributeModel, Decoder
 from model.beam import CLOSE
 from model.habits import follow_habits, is_shouted
 from model.lexicon import WORD
-from model.masking import PLACEHOLDER, Masked
+from model.masking import PLACEHOLDER, Masked, straighten
 from model.preservation import Rules
-from model.selection import Candidate, cost, reaches
+from model.selection import Candidate, cost, left_behind, reaches
 
 MAX_PASSES = 3
-CLOSE_ENOUGH = 0.5  # no rewrite, and no second pass, within this of the grade
+CLOSE_ENOUGH = 0.5  # a source within this of the grade is left alone
+RETRY_BEYOND = 0.7
 SOURCE_LOG_PROB = -8.0  # the source competes as a fairly unlikely candidate
+SHORT_WORDS = 6
 MIN_ENTAILMENT = 0.5
 MAX_CONTRADICTION = 0.5
+_LOSSES = ("name_lost", "number_changed", "rare_word_lost", "keep_lost")
 _CLAUSE_JOINT = regex.compile(r",? (?:and|but|so|yet|though|although) |[,;:] | - ")
 
 
@@ -35,7 +38,7 @@ class Options:
 
 
 def _clauses(text: str) -> list[str]:
-    clauses = [clause for clause in _CLAUSE_JOINT.split(text) if len(clause.split()) > 1]
+    clauses = [clause for clause in _CLAUSE_JOINT.split(text) if regex.search(r"\p{L}", clause)]
     return clauses if len(clauses) > 1 else []
 
 
@@ -52,24 +55,30 @@ class Search:
 
     def is_there(self, grade: float) -> bool:
         error = self.encoding.grade - grade
-        return error <= 0 if self.attribute.ceiling else abs(error) <= CLOSE_ENOUGH
+        if self.attribute.ceiling:
+            return error <= 0
+        return abs(error) <= CLOSE_ENOUGH and left_behind(self.source, grade) <= 1
 
     def explore(self, grade: float) -> None:
-        """Steps 2 to 4, then the filters. After a miss, aim past the grade by as much as was missed."""
-        aim, hidden = grade, list[str]()
+        """Steps 2 to 4 and the filters, then up to two more passes, each aimed at what the last got wrong."""
+        start, aim, hidden = self.source, grade, list[str]()
+        top = self.attribute.max_grade
         for attempt in range(MAX_PASSES if self.preserving else 1):
-            fresh = self._propose(aim, hidden, self.options.seed + attempt, casual=grade < 0)
+            fresh = self._propose(start, aim, hidden, self.options.seed + attempt)
             best = next(self.ranked(grade))
             assert best.grade is not None
             error = grade - best.grade
-            if reaches(self.attribute, best.grade, grade) and (attempt or self.attribute.ceiling or abs(error) <= 0.6):
+            near = attempt or self.attribute.ceiling or abs(error) <= RETRY_BEYOND
+            if left_behind(best, grade) > 1 and best is not start and best is not self.source:
+                start = best  # edit the edit
+            elif near and reaches(self.attribute, best.grade, grade):
                 return
-            top = self.attribute.max_grade
-            spoiled = sum(c.rejected in ("name_lost", "number_changed", "rare_word_lost", "keep_lost") for c in fresh)
-            if 2 * spoiled > len(fresh) and not hidden:
-                hidden = [*self.options.keep, *self.rules.fragile]
+            elif not hidden and 2 * sum(candidate.rejected in _LOSSES for candidate in fresh) > len(fresh):
+                hidden = [*map(straighten, self.options.keep), *self.rules.fragile]
             elif aim != (pushed := min(max(aim + min(max(1.3 * error, -1.5), 1.5), -top), top)):
                 aim = pushed
+            elif best is not start:
+                start = best
             else:
                 return
 
@@ -92,12 +101,17 @@ class Search:
     def _charged(self, words: Sequence[str]) -> set[str]:
         """The words that carry the attribute by themselves."""
         if self.attribute.restyles:
-            return {word for word in words if self.model.lexicon.is_ordinary(word)}
+            # Slang, typos and learned words may go. In casual text, a word that BERT knows whole is a name or a thing.
+            casual, pieces = self.encoding.grade < -1, self.model.scorer.tokenizer.tokenize
+            things = {word for word in words if not word.islower() or (casual and len(pieces(word)) == 1)}
+            return {word for word in words if self.model.lexicon.is_ordinary(word) or word not in things}
         graded = zip(words, self.model.grades(words), strict=True)
         return {word for word, grade in graded if (grade > -1 if self.attribute.ceiling else abs(grade) > 1)}
 
-    def _decode(self, aim: float, hidden: Sequence[str], count: int, seed: int) -> Iterator[tuple[str, float]]:
-        source, fields = self.masked.plain, dict[str, str]()
+    def _decode(
+        self, source: str, aim: float, hidden: Sequence[str], count: int, seed: int
+    ) -> Iterator[tuple[str, float]]:
+        fields: dict[str, str] = {}
 
         def hide(match: regex.Match[str]) -> str:
             if match[1]:
@@ -114,16 +128,16 @@ class Search:
             text = PLACEHOLDER.sub(lambda match: fields.get(match[0], match[0]), text)
             yield follow_habits(self.masked.plain, text) if follows else text, log_prob
 
-    def _propose(self, aim: float, hidden: Sequence[str], seed: int, casual: bool) -> list[Candidate]:
-        fresh = []
-        for plain, log_prob in self._decode(aim, hidden, self.options.candidates, seed):
+    def _propose(self, start: Candidate, aim: float, hidden: Sequence[str], seed: int) -> list[Candidate]:
+        fresh, so_far = [], 0.0 if start is self.source else start.log_prob
+        for plain, log_prob in self._decode(start.plain, aim, hidden, self.options.candidates, seed):
             if plain not in self.pool:
-                self.pool[plain] = self._check(plain, log_prob, casual and self.attribute.restyles)
+                self.pool[plain] = self._check(plain, so_far + log_prob)
                 fresh.append(self.pool[plain])
         self._measure([candidate for candidate in fresh if not candidate.rejected])
         return fresh
 
-    def _check(self, plain: str, log_prob: float, casual: bool) -> Candidate:
+    def _check(self, plain: str, log_prob: float) -> Candidate:
         if not self.preserving:
             return Candidate(plain, plain, log_prob)
         text = self.masked.restore(plain)
@@ -133,19 +147,29 @@ class Search:
             return Candidate(plain, text, log_prob, rejected="keep_lost")
         before, after = (Counter(WORD.findall(side.lower())) for side in (self.masked.plain, plain))
         lost = (before - after).total() / max(1, before.total())
-        return Candidate(plain, text, log_prob, lost=lost, rejected=self.rules.broken_by(plain, casual))
+        return Candidate(
+            plain, text, log_prob, lost=lost, rejected=self.rules.broken_by(plain, self.attribute.restyles)
+        )
+
+    @cached_property
+    def _min_similarity(self) -> float:
+        if self.options.min_similarity is not None:
+            return self.options.min_similarity
+        # A very short sentence is nearly all attribute: "Great!" and "Awful!" have little in common.
+        length = len(self.masked.plain.split()) / SHORT_WORDS if self.preserving else 1
+        return self.model.calibration.min_similarity * min(1, length)
 
     def _measure(self, candidates: Sequence[Candidate]) -> None:
         texts = [candidate.plain for candidate in candidates]
-        least = self.options.min_similarity
-        least = self.model.calibration.min_similarity if least is None else least
         measures = zip(self.model.grades(texts), self.model.similarities(self.encoding.embedding, texts), strict=True)
         for candidate, (grade, similarity) in zip(candidates, measures, strict=True):
             candidate.grade, candidate.similarity = grade, similarity
-            if similarity < least:
+            if similarity < self._min_similarity:
                 candidate.rejected = "too_dissimilar"
             elif self.attribute.ceiling and grade > self.encoding.grade:
                 candidate.rejected = "above_source"
+            elif self.preserving and self.attribute.restyles and grade > -1:  # too formal to lower-case a name
+                candidate.rejected = self.rules.broken_by(candidate.plain, casual=False)
         self._grade_clauses([candidate for candidate in candidates if not candidate.rejected])
 
     def _grade_clauses(self, candidates: Sequence[Candidate]) -> None:
@@ -160,7 +184,7 @@ class Search:
         """The source without its framing: "Sadly, Porto won" is no reason to refuse "Happily, Porto won"."""
         assert self.model.critic
         if abs(self.encoding.grade) > 1:
-            for plain, _ in self._decode(0, (), 2, self.options.seed):
+            for plain, _ in self._decode(self.masked.plain, 0, (), 2, self.options.seed):
                 sound = not self.rules.broken_by(plain, False)
                 if sound and self.model.critic(self.masked.plain, plain).entailment >= MIN_ENTAILMENT:
                     return plain

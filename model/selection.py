@@ -7,11 +7,13 @@ from model.config import Attribute
 
 TOLERANCE = 1.0  # a result further than this from its grade is approximate
 
-# What a candidate's faults cost, in grades of error.
-MISS_COST = 2.0
-UNLIKELY_COST = 0.12  # for each nat
+# What a candidate's faults cost.
+ERROR_COST = 0.7
+MISS_COST = 2.5
+BROKEN_CEILING_COST = 100.0  # nothing outweighs it
+UNLIKELY_COST = 0.22  # for each nat
 DRIFT_COST = 1.0  # for each unit of cosine distance
-EDIT_COST = 1.5  # for losing every word of the source
+EDIT_COST = 2.0  # for losing every word of the source
 CLAUSE_COST = 0.6  # for each grade that a clause lies on the wrong side
 DOUBT_COST = 0.8
 REPEAT_COST = 2.5  # for giving two grades one text
@@ -34,19 +36,23 @@ def reaches(attribute: Attribute, achieved: float, grade: float) -> bool:
     return achieved <= grade if attribute.ceiling else abs(achieved - grade) <= TOLERANCE
 
 
+def left_behind(candidate: Candidate, grade: float) -> float:
+    """How far its clauses lie on the wrong side of neutral."""
+    side = (grade > 0) - (grade < 0)
+    return sum(max(0.0, -side * clause - 0.5) for clause in candidate.clause_grades)
+
+
 def cost(attribute: Attribute, candidate: Candidate, grade: float) -> float:
     assert candidate.grade is not None
-    error = abs(candidate.grade - grade)
-    side = (grade > 0) - (grade < 0)
-    left_behind = sum(max(0.0, -side * clause - 0.5) for clause in candidate.clause_grades)
+    miss = BROKEN_CEILING_COST if attribute.ceiling else MISS_COST
     return (
-        error
-        + MISS_COST * (not reaches(attribute, candidate.grade, grade))
+        ERROR_COST * abs(candidate.grade - grade) ** 1.5  # a near miss is not worth an odd word
+        + miss * (not reaches(attribute, candidate.grade, grade))
         - UNLIKELY_COST * candidate.log_prob
         + DRIFT_COST * (1 - (1 if candidate.similarity is None else candidate.similarity))
         + EDIT_COST * candidate.lost
         + DOUBT_COST * (candidate.doubt or 0.0)
-        + CLAUSE_COST * left_behind
+        + CLAUSE_COST * left_behind(candidate, grade)
     )
 
 
@@ -60,8 +66,6 @@ def choose_rising(attribute: Attribute, pool: Sequence[Candidate], grades: Seque
             total, path = min(
                 [*paths[:i], (paths[i][0] + REPEAT_COST * bool(paths[i][1]), paths[i][1])], key=lambda p: p[0]
             )
-            assert candidate.grade is not None
-            over = 100.0 * (attribute.ceiling and candidate.grade > grade)  # variety never excuses a broken ceiling
-            extended.append((total + cost(attribute, candidate, grade) + over, [*path, candidate]))
+            extended.append((total + cost(attribute, candidate, grade), [*path, candidate]))
         paths = extended
     return min(paths, key=lambda path: path[0])[1]

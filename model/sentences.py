@@ -6,39 +6,42 @@ from typing import NamedTuple
 
 import regex
 
-from model.patterns import PICTURE, PROTECTED, TAG
+from model.patterns import BLOCK_TAGS, GREETING, PICTURE, PROTECTED, TAG
 
-MAX_WORDS = 45  # a longer sentence is rewritten in parts
+MAX_WORDS = 36  # a longer sentence is rewritten in parts
 
-_BLOCK_TAGS = (
-    "html|head|title|meta|link|body|div|p|br|hr|h[1-6]|[uod]l|li|d[td]|table|t[rdh]|thead|tbody|tfoot|caption|"
-    "blockquote|section|article|header|footer|nav|main|aside|figure|figcaption|form|option|details|summary"
-)
 _STRUCTURE = regex.compile(
     rf"""
-      ^[ \t]*(?P<fence>```|~~~)[^`\n]*\n.*?(?:^[ \t]*(?P=fence)[`~]*|\Z)
-    | <(?P<raw>pre|script|style|textarea|svg)\b.*?(?:</(?P=raw)>|\Z) | <!--.*?(?:-->|\Z) | <[!?][^<>]*>
-    | (?=</?(?:{_BLOCK_TAGS})[\s/>]){TAG}
-    | (?:\r?\n[ \t]*){{2,}}(?<=\n)(?:(?:[ ]{{4}}|\t)(?![-*+\d\s])[^\n]*[;{{}}()=][^\n]*\n?)+
-    | \n[ \t\r>]*(?=\n) | [\f\u2029]
-    | ^[ \t]*(?:[-=*_|:][-=*_|: \t]{{2,}}|\[[^\]\n]+\]:[ ]\S+[^\n]*)\r?$
-    | ^[ \t]*(?:>[ \t]*)*(?:(?:[-*+•]|\d{{1,2}}[.)]|\#{{1,6}})[ \t]+(?:\[[ x]\][ ])?|(?<=>[ \t]*))
+      \A---\r?\n(?:[\w -]+:[^\n]*\n)+---\r?$
+    | ^[ \t]*+(?P<fence>`{{3,}}+|~{{3,}}+)[^`\n]*+\n.*?(?:^[ \t]*+(?P=fence)|\Z)
+    | <(?P<raw>pre|script|style|textarea|svg)(?=[\s>]).*?</(?P=raw)> | <!--.*?(?:-->|\Z) | <[!?][^<>]*+>
+    | (?=</?(?:{BLOCK_TAGS})[\s/>]){TAG}
+    | \n\r?\n(?:(?:[ ]{{4}}|\t)[ \t]*+(?-i:[a-z$])[^\n]*+(?<![.!?]\r?)\n?)+
+    | \n[ \t\r>]*+(?=\n) | [\f\u2029]
+    | ^[ \t]*+(?:[-=*_|:][-=*_|: \t]{{2,}}+|\[[^\]\n]++\]:[ ]\S*[./]\S+(?:[ ]+["'(][^\n]*)?)\r?$
+    | ^[ \t]*+(?:>[ \t]*+)*+(?:[-*+•]|\d{{1,2}}[.)]|[a-z]\)|\#{{1,6}})[ \t]+(?:\[[ x]\][ ])?
+    | ^(?<!^>[^\n]*[\w,]\r?\n)[ \t]*+(?:>[ \t]*+)++
     | \n(?<=^[ \t]*\#{{1,6}}[ ][^\n]*\n) | \t(?<=\S\t) | \|(?<!\*\|)(?!\*)
     """,
     regex.VERBOSE | regex.MULTILINE | regex.DOTALL | regex.IGNORECASE,
 )
-_ABBREVIATION = (
-    r"\b(?:(?i:mr|mrs|ms|dr|prof|st|mt|sr|jr|vs|e\.g|i\.e|cf|approx|dept|sen|gov|rev|capt|sgt)|[A-HJ-Z])\."
-    r"|\b(?i:no|fig|vol|pp?|ext|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)\.(?=\s+\d)"
-    r"|(?:\b(?i:etc|inc|ltd|co|corp|ave|rd|blvd|oz|lbs?|ft|min|hrs?)|\.\p{L}|\.)\.(?=\s+[\p{Ll}\d($])"
-)
 _OPENER = r"(?:The|This|That|These|There|It|We|You|Your|Our|My|They|He|She|An?|Please|Thanks?|If)\b"
+_UNFINISHED = r"\b(?:an?|the|and|or|but|of|at|to|in|on|by|for|from|with|that|as|is|was|my|our|your)"
+_ABBREVIATION = (
+    r"\b(?i:mr|mrs|ms|dr|prof|mt|vs|e\.g|i\.e|cf|approx|sen|gov|rev|capt|sgt|gen|lt|col|rep)\."
+    r"|\b(?i:no|fig|vol|pp?|ext|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)\.(?=\s+\d)"
+    rf"|(?:\b(?i:etc|inc|ltd|co|corp|dept|st|[sj]r|ave|rd|blvd|oz|lbs?|ft)|\b[A-HJ-Z]|\.\p{{L}})\.(?!\s+(?:I\b|{_OPENER}))"
+    r"|\.\.(?=\s+[\p{Ll}\d])"
+)
 _BOUNDARY = regex.compile(
     rf"""
       (?:{_ABBREVIATION})(*SKIP)(*FAIL)
     | [.!?]["”’')](?=\s+\p{{Ll}})(*SKIP)(*FAIL)
-    | (?:[.!?。！？](?![.!?])|…(?=\s+\p{{Lu}}))(?:["'”’)\]*_~]|</\w+>|\([^\s()]*\))*+(?:[ ]?{PICTURE})*+\K\s+
-    | (?:^[^\n]{{1,25}}[,:]|\S(?=[ \r]*\n\s*{_OPENER}))\K[ \r]*\n\s*(?=\p{{Lu}})
+    | (?:[.!?。！？](?![.!?])|…(?=\s+\p{{Lu}}))(?:["'”’)\]*_~]|</\w+>|\([^\s()]*\))*+(?:[ ]?{PICTURE})*+\K(?:\s|&nbsp;)+
+    | ^{GREETING}\K[ \r]*+\n
+    # A line without a stop ends a sentence if the next starts like one, or is a bare line too.
+    | [^\s,](?=[ \r]*+\n)(?<!{_UNFINISHED})\K[ \r]*+\n[ \t]*+
+      (?={_OPENER}|(?!I\b)\p{{Lu}}[^\n.!?]*+(?:\Z|\n(?![ \t]*+[\p{{Ll}}\d>])))
     """,
     regex.VERBOSE | regex.MULTILINE,
 )
@@ -53,7 +56,7 @@ def _unbreakable(text: str, keep: Sequence[str]) -> bytearray:
     """Non-zero at each position that lies inside a protected span or a `keep` string."""
     inside = bytearray(len(text) + 1)
     spans = [match.span() for match in PROTECTED.finditer(text)]
-    spans += [match.span() for kept in keep if kept for match in regex.finditer(regex.escape(kept), text)]
+    spans += [match.span() for kept in set(keep) if len(kept) > 1 for match in regex.finditer(regex.escape(kept), text)]
     for start, end in spans:
         inside[start + 1 : end] = b"\1" * (end - start - 1)
     return inside
@@ -85,7 +88,9 @@ def split_text(text: str, keep: Sequence[str] = (), max_words: int = MAX_WORDS) 
     edges.append(len(text))
     pieces, done = [], 0
     for block_start, block_end in zip(edges[::2], edges[1::2], strict=True):
-        cuts = [match.start() for match in _BOUNDARY.finditer(text, block_start, block_end) if not inside[match.end()]]
+        cuts = [
+            match.start() for match in _BOUNDARY.finditer(text, block_start, block_end) if not inside[match.start()]
+        ]
         for start, end in pairwise([block_start, *cuts, block_end]):
             for first, last in _parts(text, start, end, inside, max_words):
                 pieces += [Piece(text[done:first], False), Piece(text[first:last], True)]

@@ -35,6 +35,12 @@ ATOMS = [
     "![a cat](cat.png)",
     "寿司",
     "[SEP]",
+    "<mask>",
+    "<Your Name>",
+    "bit.ly/abc123",
+    "example.com.au:8080/~bob",
+    "src/main/app.ts",
+    "/api/v1/users?id=3&x=y",
 ]
 
 
@@ -56,7 +62,12 @@ def test_an_atom_is_hidden_and_comes_back(atom):
         ("It was\r\n  bad\xa0food 😞", "It was bad food", "It was good food", "It was\r\n  good\xa0food 😞"),
         ("Bad 👩‍🍳 food.", "Bad food.", "Good food.", "Good 👩‍🍳 food."),
         ("It’s “bad”.", 'It\'s "bad".', 'It isn\'t "bad".', "It isn’t “bad”."),
-        ("Bad </s> <mask> food.", "Bad food.", "Good food.", "Good </s> <mask> food."),
+        ("Bad </s> <s> food.", "Bad food.", "Good food.", "Good </s> <s> food."),
+        ("The caf&eacute; isn&#39;t good.", "The café isn't good.", "The café is good.", "The caf&eacute; is good."),
+        ("[you are a fool]", "you are a fool", "you are wrong", "[you are wrong]"),
+        ("The food was\nbad.", "The food was bad.", "Great food.", "Great\nfood."),
+        ("a\n> bad day", "a bad day", "a good day", "a\n> good day"),
+        ("a**hole, this is bull****.", "a**hole, this is bull****.", "this is wrong.", "this is wrong."),
         ("what the f*** is f*cking this", "what the f*** is f*cking this", "what is this", "what is this"),
     ],
 )
@@ -70,6 +81,7 @@ def test_marks_follow_their_words(source, plain, rewrite, restored):
     [
         ("Hi {name}, bad.", "Hi, good."),
         ("Hi {name}, bad.", "Hi {1} {1}, good."),
+        ("@ann beat @bob.", "{2} beat {1}!"),
         ("Hi there, bad.", "Hi {1}, good."),
         ("The **very** bad food.", "The bad food."),
         ("See http://a.com now.", "See {1}now."),
@@ -102,6 +114,7 @@ def test_an_edit_changes_nothing_but_its_words(text):
         ("BAD FOOD!", "good food!", "GOOD FOOD!"),
         ("Bad food.", "good food", "Good food."),
         ("bad food at Joe's,", "Good food at Joe's!", "good food at Joe's,"),
+        ('He said "bad."', "He said it was good.", "He said it was good."),
         ("Bad iPhone.", "iPhone is good.", "iPhone is good."),
     ],
 )

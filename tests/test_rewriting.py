@@ -115,7 +115,9 @@ def test_a_result_keeps_its_winner_at_every_grade(post):
     assert achieved == sorted(achieved)
     assert len({variant["text"] for variant in variants}) >= 5
     for variant in variants:
-        assert re.search(r"Barcelona .*(defeated|beaten|crushed|triumphed over) .*Real Madrid", variant["text"])
+        assert re.search(
+            r"Barcelona .*(defeated|beaten|crushed|humiliated|thrashed|triumphed over) .*Real Madrid", variant["text"]
+        )
 
 
 def test_tone_contradicts_nothing(post):

@@ -24,6 +24,8 @@ def search(sentiment):
         ("The $24 pasta was cold.", "The $42 pasta was hot.", "number_changed"),
         ("The $24 pasta was cold.", "The 24 pasta was hot.", "number_changed"),
         ("It fell to -3.5% in Q2.", "It sadly fell to 3.5% in Q2.", "number_changed"),
+        ("It went from $5 to $10.", "It went from $10 to $5.", "number_changed"),
+        ("It cost 5 €, sadly.", "It cost 5, happily.", "number_changed"),
         ("We waited nine days.", "We waited two days.", "number_changed"),
         ("The parcel came.", "The parcel came in 2 days.", "number_changed"),
         ("the parcel came.", "the parcel came on friday.", "date_changed"),

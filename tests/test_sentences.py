@@ -60,6 +60,17 @@ def test_joining_the_pieces_gives_the_text_back(text):
         ("<style>p { color: red }</style><!-- Bad. -->Good.", ["Good."]),
         ("Use `a. B | c` and {{ x | upper }}. Done.", ["Use `a. B | c` and {{ x | upper }}.", "Done."]),
         ('See <a title="One. Two">this</a> now.', ['See <a title="One. Two">this</a> now.']),
+        ("Great food\nTerrible service\nNever again", ["Great food", "Terrible service", "Never again"]),
+        ("Yesterday in Paris,\nJo met with\nThe Times.", ["Yesterday in Paris,\nJo met with\nThe Times."]),
+        ("I hated\nLuigi's cold\npasta.", ["I hated\nLuigi's cold\npasta."]),
+        ("> bad food and\n> slow staff.\n> Never.", ["bad food and\n> slow staff.", "Never."]),
+        (
+            "Gen. Lee left at 5 p.m. Monday on plan B. It failed.",
+            ["Gen. Lee left at 5 p.m. Monday on plan B.", "It failed."],
+        ),
+        ("[Bob]: The food was bad.\n\n[1]: http://a.b/c", ["[Bob]: The food was bad."]),
+        ("Use the <style> tag. It is bad.", ["Use the <style> tag.", "It is bad."]),
+        ("---\ntitle: Bad\n---\nRun:\n\n    pip install x\n\nIt fails.", ["Run:", "It fails."]),
         ("Great! 😀 We **loved it.** Bye.", ["Great! 😀", "We **loved it.**", "Bye."]),
     ],
 )
