@@ -75,8 +75,10 @@ class AttributeModel:
         """Step 1 and the forward flow. Serving uses the posterior's mean."""
         embedding, scores = self.embedder([text]), self.scorer([text])
         z_s, _ = self.vae.posterior(join_features(self.architecture, embedding, scores.states))
-        reported = self.calibration.has_tone and bool(scores.reported > 0)
-        return Encoding(z_s, self.vae.flow(z_s)[0], embedding, self._to_grades(scores.score)[0], reported)
+        (grade,) = self._to_grades(scores.score)
+        # A plain sentence has little opinion to flip, so there a doubt is settled in favour of its facts.
+        reported = self.calibration.has_tone and float(scores.reported.sigmoid()) > (0.1 if abs(grade) < 1 else 0.5)
+        return Encoding(z_s, self.vae.flow(z_s)[0], embedding, grade, reported)
 
     def z_s_at(self, z_f: Tensor, grade: float) -> Tensor:
         """Steps 2 and 3: set z_a and invert the flow."""

@@ -48,4 +48,4 @@ class Scorer(nn.Module):
             embedded = embedded + nn.functional.embedding(cases, self.letter_case).to(embedded.dtype)
         states = mean_pool(self.network(inputs_embeds=embedded, attention_mask=mask).last_hidden_state, mask)
         score, reported = self.head(states).unbind(-1)
-        return Scores(score * self.attribute.max_grade, reported, states)
+        return Scores(score * self.attribute.max_grade, 4 * reported, states)

@@ -42,6 +42,10 @@ def _clauses(text: str) -> list[str]:
     return clauses if len(clauses) > 1 else []
 
 
+def _phrases(text: str) -> set[str]:
+    return {phrase.strip() for phrase in regex.split(r"[,:;.!?]", text.lower())} - {""}
+
+
 class Search:
     def __init__(self, model: AttributeModel, masked: Masked, options: Options) -> None:
         self.model, self.masked, self.options, self.attribute = model, masked, options, model.attribute
@@ -69,7 +73,7 @@ class Search:
             assert best.grade is not None
             error = grade - best.grade
             near = attempt or self.attribute.ceiling or abs(error) <= RETRY_BEYOND
-            if left_behind(best, grade) > 1 and best is not start and best is not self.source:
+            if left_behind(best, grade) > 0.5 and best is not start and best is not self.source:
                 start = best  # edit the edit
             elif near and reaches(self.attribute, best.grade, grade):
                 return
@@ -185,7 +189,9 @@ class Search:
         assert self.model.critic
         if abs(self.encoding.grade) > 1:
             for plain, _ in self._decode(self.masked.plain, 0, (), 2, self.options.seed):
-                sound = not self.rules.broken_by(plain, False)
+                # When the caller asks for tone, "cold" in "cold soup" is stated too: only whole phrases are framing.
+                whole = self.options.mode != "tone" or _phrases(plain) <= _phrases(self.masked.plain)
+                sound = whole and not self.rules.broken_by(plain, False)
                 if sound and self.model.critic(self.masked.plain, plain).entailment >= MIN_ENTAILMENT:
                     return plain
         return self.masked.plain

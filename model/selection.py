@@ -14,7 +14,7 @@ BROKEN_CEILING_COST = 100.0  # nothing outweighs it
 UNLIKELY_COST = 0.22  # for each nat
 DRIFT_COST = 1.0  # for each unit of cosine distance
 EDIT_COST = 2.0  # for losing every word of the source
-CLAUSE_COST = 0.6  # for each grade that a clause lies on the wrong side
+CLAUSE_COST = 1.2  # for each grade that a clause lies on the wrong side
 DOUBT_COST = 0.8
 REPEAT_COST = 2.5  # for giving two grades one text
 
@@ -37,9 +37,10 @@ def reaches(attribute: Attribute, achieved: float, grade: float) -> bool:
 
 
 def left_behind(candidate: Candidate, grade: float) -> float:
-    """How far its clauses lie on the wrong side of neutral."""
-    side = (grade > 0) - (grade < 0)
-    return sum(max(0.0, -side * clause - 0.5) for clause in candidate.clause_grades)
+    """How far its clauses lie on the wrong side of neutral, or for a neutral grade on either side."""
+    if abs(grade) < 0.5:
+        return sum(max(0.0, abs(clause) - 1.2) for clause in candidate.clause_grades)
+    return sum(max(0.0, (-clause if grade > 0 else clause) - 0.5) for clause in candidate.clause_grades)
 
 
 def cost(attribute: Attribute, candidate: Candidate, grade: float) -> float:

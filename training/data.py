@@ -165,7 +165,8 @@ def read_attribute(
     """The scale: that of a `known` attribute, or from the first data folder that describes one."""
     if known and max_grade not in (None, known.max_grade):
         raise DataError(f"--max-grade cannot change the scale of {known.name}, which ends at {known.max_grade}")
-    described = next((path / ATTRIBUTE_FILE for path in paths if (path / ATTRIBUTE_FILE).is_file()), None)
+    folders = [path if path.is_dir() else path.parent for path in paths]
+    described = next((folder / ATTRIBUTE_FILE for folder in folders if (folder / ATTRIBUTE_FILE).is_file()), None)
     try:
         settings = known.model_dump() if known else json.loads(_content(described)) if described else {}
         return Attribute(**settings | {"name": name.lower()} | ({} if max_grade is None else {"max_grade": max_grade}))

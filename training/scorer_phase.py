@@ -40,7 +40,7 @@ def train_scorer(run: Run, scorer: Scorer, corpus: Corpus, preset: Preset) -> No
         miss = grade_miss(scores.score, batch)
         known = torch.tensor([rated.reported is not None for rated in batch], device=run.device)
         reported = torch.tensor([float(bool(rated.reported)) for rated in batch], device=run.device)
-        kind = nn.functional.binary_cross_entropy_with_logits(4 * scores.reported, reported, known.float())
+        kind = nn.functional.binary_cross_entropy_with_logits(scores.reported, reported, known.float())
         return nn.functional.smooth_l1_loss(miss, torch.zeros_like(miss)) + 0.3 * kind
 
     fit(run, "scorer", scorer, loss_at, len(batches), rate=8e-4)

@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# Trains the shipped checkpoints. Usage, from the repository's root: training/recipe.sh SETS
+# docs/training.md gives the layout of SETS.
+set -euo pipefail
+sets=${1:?usage: training/recipe.sh SETS}
+PATH=$PWD/.venv/bin:$PATH
+ladders=training/ladders
+shipped=model/checkpoints
+
+mkdir -p data
+for attribute in sentiment formality toxicity; do
+    python -m training.open_sets $attribute "$sets" > data/$attribute-open.jsonl
+done
+sed -n '24494,31000p' data/sentiment-open.jsonl > data/sentiment-pairs.jsonl  # CEBaB's pairs and the first of IMDb's
+
+ctvae train $ladders/sentiment/{clauses,core,facts,local_fine,local_implied,products,tone}.jsonl data/sentiment-open.jsonl \
+    --attribute sentiment --out runs/sentiment --scorer-steps 2600 --editor-steps 900
+ctvae train $ladders/sentiment data/sentiment-pairs.jsonl \
+    --attribute sentiment --out $shipped/sentiment --init runs/sentiment --seed 1 --editor-steps 2100
+
+ctvae train $ladders/formality/core.jsonl data/formality-open.jsonl \
+    --attribute formality --out runs/formality --scorer-steps 1000 --vae-steps 1000 --editor-steps 600
+ctvae train $ladders/formality \
+    --attribute formality --out $shipped/formality --init runs/formality --seed 1 --editor-steps 800
+
+ctvae train $ladders/toxicity data/toxicity-open.jsonl \
+    --attribute toxicity --out $shipped/toxicity --scorer-steps 900 --vae-steps 600 --editor-steps 900
