@@ -8,6 +8,7 @@ import regex
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 WORD = regex.compile(r"[\p{L}\p{M}\d]+(?:['’][\p{L}\p{M}]+)*")
+_INTERJECTION = regex.compile(r"(?i)h+m+|u+[gm]*[hm]+|(?:ha)+h?|y[eu][ap]h?|nah|nope|o+ps|whoa|yikes|omg|lol|lmf?ao")
 MIN_FAMILIAR_SHARE = 0.6
 
 
@@ -27,7 +28,9 @@ class Lexicon:
     def is_ordinary(self, word: str) -> bool:
         """Common in lower case. "Barcelona" is one token and "barcelona" is not; "terrible" is."""
         stem = word.partition("'")[0]
-        return self.is_token(stem.lower()) or (word.lower() in self.frequent and not self.is_token(stem.capitalize()))
+        if self.is_token(stem.lower()) or _INTERJECTION.fullmatch(word):
+            return True
+        return word.lower() in self.frequent and not self.is_token(stem.capitalize())
 
     def is_english(self, text: str) -> bool:
         """The language identifier alone takes short slang for other languages, so familiar words overrule it."""

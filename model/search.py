@@ -206,5 +206,7 @@ class Search:
         else:
             verdict = critic(self.masked.plain, candidate.plain)
             candidate.doubt, refuted = 1 - verdict.entailment, verdict.contradiction > MAX_CONTRADICTION
+            if self.attribute.restyles and not refuted:  # a new style must lose nothing either
+                candidate.doubt += 1 - critic(candidate.plain, self.masked.plain).entailment
         if refuted:
             candidate.rejected = "fact_changed"

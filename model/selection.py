@@ -11,11 +11,11 @@ TOLERANCE = 1.0  # a result further than this from its grade is approximate
 ERROR_COST = 0.7
 MISS_COST = 2.5
 BROKEN_CEILING_COST = 100.0  # nothing outweighs it
-UNLIKELY_COST = 0.22  # for each nat
+UNLIKELY_COST = 0.27  # for each nat
 DRIFT_COST = 1.0  # for each unit of cosine distance
 EDIT_COST = 2.0  # for losing every word of the source
 CLAUSE_COST = 1.2  # for each grade that a clause lies on the wrong side
-DOUBT_COST = 0.8
+DOUBT_COST = 1.2
 REPEAT_COST = 2.5  # for giving two grades one text
 
 

@@ -21,7 +21,7 @@ ctvae train $ladders/sentiment data/sentiment-pairs.jsonl \
 ctvae train $ladders/formality/core.jsonl data/formality-open.jsonl \
     --attribute formality --out runs/formality --scorer-steps 1000 --vae-steps 1000 --editor-steps 600
 ctvae train $ladders/formality \
-    --attribute formality --out $shipped/formality --init runs/formality --seed 1 --editor-steps 800
+    --attribute formality --out $shipped/formality --init runs/formality --seed 1 --editor-steps 1100
 
 ctvae train $ladders/toxicity data/toxicity-open.jsonl \
     --attribute toxicity --out $shipped/toxicity --scorer-steps 900 --vae-steps 600 --editor-steps 900
