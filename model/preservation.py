@@ -81,7 +81,9 @@ class Rules:
                 joined = bare[last_end : word.start()] == " " and not self.headline
                 self.names.append(f"{self.names.pop()} {name}" if joined else name)
                 last_end = word.start() + len(name)
-        self.rare = [word for word in sorted(unusual - free) if word.islower() and word.isalpha()]
+        # Under a ceiling any rare word may go: the scorer does not know every insult, and one must never be held in.
+        rare = [word for word in sorted(unusual - free) if word.islower() and word.isalpha()]
+        self.rare = [] if attribute.ceiling else rare
 
     def _is_name(self, word: regex.Match[str], unusual: bool, charged: bool) -> bool:
         text = word[0]
