@@ -44,9 +44,11 @@ def test_a_run_interrupted_in_every_phase_gives_the_same_checkpoint(corpus, unbr
     monkeypatch.setattr(loop, "SAVE_EVERY_SECONDS", 0)
     interrupted, advance, steps = [], Progress.advance, []
 
-    def interrupt_once_a_phase(progress, bar):
-        advance(progress, bar)
+    def interrupt_once_a_phase(progress, bar, *amount):
+        advance(progress, bar, *amount)
         task = progress.tasks[bar]
+        if task.description == "features":  # saved whole, not by steps
+            return
         steps.append(task.description)
         if task.completed == 3 and task.description not in interrupted:
             interrupted.append(task.description)
