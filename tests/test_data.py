@@ -19,7 +19,7 @@ def read(tmp_path, content):
 
 def test_each_kind_of_row_is_read(tmp_path):
     rows = [
-        {"texts": ["up", "down"], "grades": [3, -3], "domain": "tone"},
+        {"texts": ["up", "down"], "grades": [3, -3], "domain": " Tone"},
         {"source": "a", "target": "b", "source_label": 0, "target_score": [1, 2]},
         {"text": "c", "score": -1.5},
     ]

@@ -117,7 +117,8 @@ def _parse(record: Any, top: float) -> Row:
         if not (isinstance(texts, list) and isinstance(grades, list) and len(texts) == len(grades) > 1):
             raise ValueError('"texts" and "grades" must be lists of the same length, two or more')
         rungs = sorted((_grade(grade, top), _text(text)) for grade, text in zip(grades, texts, strict=True))
-        return Ladder([text for _, text in rungs], [grade for grade, _ in rungs], str(record.get("domain", "")))
+        domain = str(record.get("domain") or "").strip().lower()
+        return Ladder([text for _, text in rungs], [grade for grade, _ in rungs], domain)
     if {"source", "target"} <= keys:
         bounds = _bounds(record, "source_", top), _bounds(record, "target_", top)
         return Pair(_text(record["source"]), _text(record["target"]), *bounds)
