@@ -65,8 +65,9 @@ class AttributeModel:
                     raise CheckpointError(f"cannot load the {part} of {folder}: {error}") from error
                 merge_adapters(module)
                 module.to(device).requires_grad_(False)
-        for adapted in filter(None, (self.scorer, self.editor)):
-            for_inference(adapted.network, device)
+        for_inference(self.scorer.network, device)
+        if self.editor:
+            for_inference(self.editor.network, device)
         bases = [part.network for part in (self.scorer, self.editor, self.embedder, self.critic) if part is not None]
         self.lexicon = Lexicon((self.editor or self.scorer).tokenizer, checkpoint.words)
         self.id = f"{self.attribute.name}@{_identity(checkpoint.checksum, bases)}"
