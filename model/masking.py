@@ -15,6 +15,7 @@ from model.patterns import PROTECTED
 
 PLACEHOLDER = regex.compile(r"\{\d+\}")
 _TOKEN = regex.compile(r"\{\d+\}|[\p{L}\p{M}\d]+|\S")
+_SIGN_OFF = regex.compile(r"(?<=[,.!?])(?:\s+[@#]\p{L}\w*)+\Z")  # tags that trail a post are no part of its grammar
 
 
 def straighten(text: str) -> str:
@@ -59,7 +60,8 @@ class Masked:
         self.atoms: dict[str, str] = {}
         self.tokens: list[_Token] = []
         gap: list[tuple[str, str]] = []
-        for kind, raw in _scan(sentence):
+        body = _SIGN_OFF.sub("", sentence)
+        for kind, raw in _scan(body):
             if kind in ("mark", "space"):
                 gap.append((kind, raw))
                 continue
@@ -69,7 +71,7 @@ class Masked:
                 self.atoms[plain] = raw
             self._append(_Token(plain, raw), gap)
             gap = []
-        self.tail = "".join(raw for _, raw in gap)
+        self.tail = "".join(raw for _, raw in gap) + sentence[len(body) :]
         self.plain = "".join(" " * bool(token.space) + token.plain for token in self.tokens)
 
     def _append(self, token: _Token, gap: list[tuple[str, str]]) -> None:

@@ -64,6 +64,7 @@ def test_an_atom_is_hidden_and_comes_back(atom):
         ("It’s “bad”.", 'It\'s "bad".', 'It isn\'t "bad".', "It isn’t “bad”."),
         ("Bad </s> <s> food.", "Bad food.", "Good food.", "Good </s> <s> food."),
         ("The caf&eacute; isn&#39;t good.", "The café isn't good.", "The café is good.", "The caf&eacute; is good."),
+        ("So bad, @acme #fail", "So bad,", "So good,", "So good, @acme #fail"),
         ("[you are a fool]", "you are a fool", "you are wrong", "[you are wrong]"),
         ("The food was\nbad.", "The food was bad.", "Great food.", "Great\nfood."),
         ("a\n> bad day", "a bad day", "a good day", "a\n> good day"),
