@@ -5,7 +5,9 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol
 
-from model.engine import Engine, Job, Located
+from model.catalog import Located
+from model.engine import Engine
+from model.jobs import Job
 from model.pretrained import default_device
 
 
@@ -25,8 +27,8 @@ class ThreadBackend:
         self._thread = ThreadPoolExecutor(1, "ctvae-engine")
 
     async def start(self) -> None:
-        self._engine = await asyncio.wrap_future(self._thread.submit(Engine, self.checkpoints, default_device()))
-        self.models = {name: model.id for name, model in self._engine.models.items()}
+        self._engine = await asyncio.wrap_future(self._thread.submit(Engine, self.checkpoints, str(default_device())))
+        self.models = self._engine.identities
 
     async def run(self, jobs: Sequence[Job[Any]]) -> list[Any]:
         return await asyncio.wrap_future(self._thread.submit(self._engine.run, jobs))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from app.schemas import ExplainedCandidate, ExplainedSentence, Result
-from model.rewriting import Outcome, Status
+from model.jobs import Outcome, Status
 from model.sentences import Piece
 
 

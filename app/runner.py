@@ -14,7 +14,7 @@ from app.errors import from_validation
 from app.schemas import Request
 from app.service import Service, find_attribute
 from app.settings import Settings
-from model.engine import find_checkpoints
+from model.catalog import find_checkpoints
 
 R = TypeVar("R", bound=Request)
 T = TypeVar("T")

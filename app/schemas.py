@@ -5,8 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic_core import PydanticCustomError
 
-from model.attribute_model import Decoder
-from model.rewriting import Reason, Status
+from model.jobs import Decoder, Reason, Status
 
 MAX_BODY_BYTES = 1_000_000
 MAX_CHARACTERS = 20_000

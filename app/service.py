@@ -12,9 +12,8 @@ from app.errors import DeadlineError, UnavailableError
 from app.results import join_outcomes, weighted_mean
 from app.settings import Settings
 from model.config import Attribute
-from model.engine import Encode, Generate, Job, Rewrite, Score
 from model.errors import RequestError, TooLargeError
-from model.search import Options
+from model.jobs import Encode, Generate, Job, Options, Rewrite, Score
 from model.sentences import MAX_WORDS, Piece, split_text
 
 T = TypeVar("T")
@@ -96,6 +95,7 @@ class Service:
             candidates=request.candidates,
             min_similarity=request.min_similarity,
             seed=(request.seed or 0) % 2**62,
+            explain=request.explain,
         )
         unique = dict.fromkeys(_sentences(pieces))
         outcomes = {text: await self._run(Rewrite(attribute.name, text, rising, options)) for text in unique}

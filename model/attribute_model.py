@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -19,11 +19,10 @@ from model.encoder import shared_embedder
 from model.errors import CheckpointError
 from model.flow import with_z_a
 from model.gru import GruStepper
+from model.jobs import Decoder
 from model.lexicon import Lexicon
 from model.packed import for_inference
 from model.scorer import Scorer
-
-Decoder = Literal["editor", "paper"]
 
 
 class Encoding(NamedTuple):

@@ -1,41 +1,23 @@
 """What can be asked of a model about one sentence: rewrite it, score it, encode it, or write a new one."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from itertools import islice
-from typing import Literal
 
 import regex
 import torch
 
-from model.attribute_model import AttributeModel, Decoder
+from model.attribute_model import AttributeModel
 from model.beam import FREE
 from model.errors import RequestError
+from model.jobs import Decoder, Options, Outcome, Reason, Status
 from model.masking import Masked
 from model.patterns import GREETING
-from model.search import MAX_PASSES, Options, Search
+from model.search import MAX_PASSES, Search
 from model.selection import Candidate, choose_rising, cost, reaches
-
-Status = Literal["rewritten", "unchanged", "approximate"]
-Reason = Literal["grade_not_reached", "no_faithful_candidate", "unsupported_text"]
 
 MAX_BYTES = 600  # of a sentence once its protected spans are out; only junk is longer after splitting
 GENERATED_CANDIDATES = 10
 _GARBLED = regex.compile(r"\b(\w+(?: \w+)*) \1\b|[{}\ufffd]")
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """One sentence at one grade."""
-
-    text: str
-    status: Status
-    reason: Reason | None
-    source_grade: float
-    achieved_grade: float
-    similarity: float
-    weight: int  # its share in the means of a longer text
-    candidates: Sequence[Candidate] = ()
 
 
 def _weight(masked: Masked) -> int:

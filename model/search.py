@@ -2,15 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 import regex
 
-from model.attribute_model import AttributeModel, Decoder
+from model.attribute_model import AttributeModel
 from model.beam import CLOSE
 from model.habits import follow_habits, is_shouted
+from model.jobs import Options
 from model.lexicon import WORD
 from model.masking import PLACEHOLDER, Masked, straighten
 from model.preservation import Rules
@@ -25,16 +24,6 @@ MIN_ENTAILMENT = 0.5
 MAX_CONTRADICTION = 0.5
 _LOSSES = ("name_lost", "number_changed", "rare_word_lost", "keep_lost")
 _CLAUSE_JOINT = regex.compile(r",? (?:and|but|so|yet|though|although) |[,;:] | - ")
-
-
-@dataclass(frozen=True)
-class Options:
-    keep: tuple[str, ...] = ()
-    mode: Literal["opinion", "tone"] = "opinion"
-    decoder: Decoder = "editor"
-    candidates: int = 10
-    min_similarity: float | None = None
-    seed: int = 0
 
 
 def _clauses(text: str) -> list[str]:

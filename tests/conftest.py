@@ -11,7 +11,7 @@ import pytest
 import torch
 
 from model.attribute_model import AttributeModel
-from model.checkpoint import SHIPPED
+from model.catalog import SHIPPED
 
 CTVAE = str(Path(sys.executable).with_name("ctvae"))
 LADDERS = Path(__file__).parents[1] / "training" / "ladders"

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 import torch
 
-from model.checkpoint import MANIFEST, SHIPPED, load_checkpoint, save_checkpoint
-from model.engine import find_checkpoints
+from model.catalog import MANIFEST, SHIPPED, find_checkpoints
+from model.checkpoint import load_checkpoint, save_checkpoint
 from model.errors import CheckpointError
 
 

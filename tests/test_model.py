@@ -5,7 +5,8 @@ import torch
 
 from model.adapter import load_deltas, merge_adapters
 from model.beam import CLOSE, FREE
-from model.checkpoint import SHIPPED, load_checkpoint
+from model.catalog import SHIPPED
+from model.checkpoint import load_checkpoint
 from model.editor import Editor
 from model.editor_stepper import EditorStepper
 

@@ -3,8 +3,9 @@
 import pytest
 import torch
 
+from model.jobs import Options
 from model.masking import Masked
-from model.search import Options, Search
+from model.search import Search
 from model.selection import Candidate
 
 
