@@ -29,6 +29,8 @@ Mode = Annotated[Literal["opinion", "tone"], Option(help="With tone, nothing sta
 OnMiss = Annotated[Literal["nearest", "error"], Option(help="What to do when the grade is not reached.")]
 Decoder = Annotated[Literal["editor", "paper"], Option()]
 Checkpoints = Annotated[Path | None, Option(help="A folder of extra attributes.")]
+Encoding = Annotated[str | None, Option(help="For a file that is not UTF-8, UTF-16 or Windows-1252.")]
+HasHeader = Annotated[bool, Option(help="A table without one has the columns 1, 2, 3 and so on.")]
 AsJson = Annotated[bool, Option("--json", help="Print the response as the service would.")]
 
 
@@ -54,6 +56,10 @@ def _ask(route: str, checkpoints: Path | None, **fields: Any) -> Any:
     kind = getattr(schemas, f"{route.title()}Request")
     given = {name: value for name, value in fields.items() if value is not None}
     return asyncio.run(ask_once(_settings(checkpoints=checkpoints), getattr(Service, route), kind, **given))
+
+
+def _say(line: str) -> None:
+    print(line, file=sys.stderr)
 
 
 def _warn_of_miss(result: "Result") -> None:
@@ -130,7 +136,7 @@ def generate(
 
 @cli.command()
 def train(
-    data: Annotated[list[Path], Argument(help="JSON Lines files, or folders of them.")],
+    data: Annotated[list[Path], Argument(help="CSV, TSV or JSON Lines files, or folders of them.")],
     attribute: Annotated[str, Option(help="The name to serve it under.")],
     out: Annotated[Path, Option(help="The checkpoint's folder. Repeat the command to resume.")],
     preset: Literal["default", "tiny", "paper"] = "default",
@@ -140,16 +146,35 @@ def train(
     scorer_steps: Annotated[int | None, Option(min=1)] = None,
     vae_steps: Annotated[int | None, Option(min=1)] = None,
     editor_steps: Annotated[int | None, Option(min=1)] = None,
+    text_column: Annotated[str | None, Option(help="The column of texts.")] = None,
+    score_column: Annotated[str | None, Option(help="The column of scores.")] = None,
+    label_column: Annotated[str | None, Option(help="The column of labels.")] = None,
+    labels: Annotated[str | None, Option(help="The labels from low to high, such as calm,cross,furious.")] = None,
+    score_range: Annotated[
+        tuple[float, float] | None, Option(metavar="LOW HIGH", help="The scores of the lowest and the highest grade.")
+    ] = None,
+    clip: Annotated[bool, Option("--clip", help="Move scores beyond the scale to its ends.")] = False,
+    encoding: Encoding = None,
+    header: HasHeader = True,
+    dry_run: Annotated[bool, Option("--dry-run", help="Report what the data holds, and stop.")] = False,
 ) -> None:
     """Train a checkpoint from ladders, pairs and rated text."""
-    from model.checkpoint import load_checkpoint
-    from training import pipeline
-    from training.data import read_attribute, read_corpus
+    from training.data import DataOptions, read_attribute, read_corpus
+
+    start = None
+    if init:
+        from model.checkpoint import load_checkpoint
+
+        start = load_checkpoint(init)
+    known = start.manifest.attribute if start else None
+    order = tuple(labels.split(",")) if labels else ()
+    options = DataOptions(text_column, score_column, label_column, order, score_range, clip, encoding, header)
+    corpus = read_corpus(data, read_attribute(data, attribute, max_grade, known), options, _say)
+    if dry_run:
+        return
+    from training import pipeline  # only now, so that unfit data is refused before torch loads
     from training.presets import PRESETS
 
-    start = load_checkpoint(init) if init else None
-    known = start.manifest.attribute if start else None
-    corpus = read_corpus(data, read_attribute(data, attribute, max_grade, known))
     steps = {"scorer_steps": scorer_steps, "vae_steps": vae_steps, "editor_steps": editor_steps}
     settings = PRESETS[preset].model_copy(update={name: count for name, count in steps.items() if count})
     pipeline.train(corpus, settings, out, seed, start)
