@@ -9,8 +9,10 @@ from torch import Tensor
 
 from model.config import Architecture
 from model.ctvae import join_features
-from model.encoder import shared_embedder
+from model.encoder import Embedder
+from model.packed import for_inference
 from model.scorer import Scorer
+from training.int8 import hasten
 from training.loop import Run
 
 BATCH = 96
@@ -33,7 +35,10 @@ class Features:
 
 def extract_features(run: Run, architecture: Architecture, scorer: Scorer, texts: Iterable[str]) -> Features:
     ordered = sorted(set(texts), key=lambda text: (len(text), text))
-    embedder = shared_embedder(architecture.embedder_base, run.device)
+    embedder = Embedder(architecture.embedder_base, run.device)
+    for_inference(scorer.network, run.device)
+    hasten(scorer.network, run.device)
+    hasten(embedder.network, run.device)
 
     @torch.no_grad()
     def compute() -> dict[str, Tensor]:

@@ -19,13 +19,13 @@ from model.ctvae import CTVAE
 from model.editor import Editor
 from model.errors import DataError
 from model.flow import with_z_a
-from model.packed import for_inference
 from model.pretrained import compute_dtype, default_device
 from model.scorer import Scorer
 from training.data import REPORTED, TONE, Corpus, Rated, Rows
 from training.editor_phase import editor_loss, train_editor, train_reader
 from training.examples import Example, draw_examples
 from training.features import Features, extract_features
+from training.int8 import hasten
 from training.latent_phase import build_vocabulary, calibrate_z_a, train_flow, train_vae
 from training.loop import Run
 from training.presets import Preset
@@ -105,6 +105,7 @@ def _fit_editor(
     assert shape.editor_base
     chance = run.random("editor")
     editor = Editor(shape.editor_base, shape.editor_rank, shape.latent_size, compute_dtype(run.device)).to(run.device)
+    hasten(editor.network, run.device)
     if start:
         load_deltas(editor, start)
     else:
@@ -132,14 +133,10 @@ def _validate(corpus: Corpus, latent: Latent) -> dict[str, Any]:
 def _run_phases(
     run: Run, corpus: Corpus, preset: Preset, recipe: dict[str, Any], init: Checkpoint | None
 ) -> Checkpoint:
-    run.random("scorer")
-    scorer = Scorer(corpus.attribute, preset.architecture, compute_dtype(run.device)).to(run.device)
-    if not init:
-        train_scorer(run, scorer, corpus, preset)
-    weights = {"scorer": init.weights["scorer"] if init else deltas(scorer)}
+    weights = {"scorer": init.weights["scorer"] if init else train_scorer(run, corpus, preset)}
+    scorer = Scorer(corpus.attribute, preset.architecture).to(run.device)
     load_deltas(scorer, weights["scorer"])
     merge_adapters(scorer)
-    for_inference(scorer.network, run.device)
     needed = replace(corpus.train, rated=[]) if init else corpus.train  # the editor has no use for rated text
     texts = [rated.text for rated in (*needed.sentences(), *corpus.held_out.sentences(), *_validation(corpus))]
     texts += [text for rows in (corpus.train, corpus.held_out) for pair in _pairs(rows) for text in pair]

@@ -6,10 +6,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from model.adapter import deltas
+from model.checkpoint import Weights
 from model.config import Attribute, Curve
+from model.pretrained import compute_dtype
 from model.scorer import Scorer
 from training.clauses import mix_clauses
 from training.data import REPORTED, TONE, Corpus, Rated
+from training.int8 import hasten
 from training.loop import Run, batches_by_length, draw, fit
 from training.presets import Preset
 
@@ -22,7 +26,10 @@ def grade_miss(scores: Tensor, sentences: Sequence[Rated]) -> Tensor:
     return (low - scores).relu() + (scores - high).relu()
 
 
-def train_scorer(run: Run, scorer: Scorer, corpus: Corpus, preset: Preset) -> None:
+def train_scorer(run: Run, corpus: Corpus, preset: Preset) -> Weights:
+    run.random("scorer")
+    scorer = Scorer(corpus.attribute, preset.architecture, compute_dtype(run.device)).to(run.device)
+    hasten(scorer.network, run.device)
     chance = run.random("scorer data")
     sentences = corpus.train.sentences()
     for ladder in corpus.train.ladders:  # a sentence with one clause left behind must not score as a whole flip
@@ -44,6 +51,7 @@ def train_scorer(run: Run, scorer: Scorer, corpus: Corpus, preset: Preset) -> No
         return nn.functional.smooth_l1_loss(miss, torch.zeros_like(miss)) + 0.3 * kind
 
     fit(run, "scorer", scorer, loss_at, len(batches), rate=8e-4)
+    return deltas(scorer)
 
 
 def calibrate_scores(attribute: Attribute, scores: Tensor, sentences: Sequence[Rated]) -> Curve:
