@@ -1,0 +1,9 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - ../base
+images:
+  - name: ctvae
+    newTag: 0.1.0-cuda
+patches:
+  - path: deployment.yaml
