@@ -2,61 +2,34 @@
 
 from typing import Any
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, disable_created_metrics, generate_latest
 from starlette.exceptions import HTTPException
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.routing import Route
 
-from app.errors import error_response, from_validation
-from app.schemas import MAX_BODY_BYTES, Envelope
+from app.errors import from_validation
+from app.middleware import PROBES, Observe, RequireKey, WhileConnected, error_response
+from app.playground import PUBLIC_PATHS, add_playground
+from app.schemas import Envelope
 from app.service import Service
 from model.errors import RequestError
 
-_HTTP_CODES = {400: "malformed_json", 404: "not_found", 405: "method_not_allowed", 413: "body_too_large"}
+_HTTP_CODES = {400: "malformed_json", 404: "not_found", 405: "method_not_allowed"}
+_PUBLIC = PROBES | PUBLIC_PATHS | {"/docs", "/redoc", "/openapi.json"}
 
 
-class BodyLimit:
-    """Counts a body as it streams, since a chunked one declares no length."""
-
-    def __init__(self, app: ASGIApp) -> None:
-        self.app = app
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        size = 0
-
-        async def counted() -> Message:
-            nonlocal size
-            message = await receive()
-            size += len(message.get("body", b""))
-            if size > MAX_BODY_BYTES:
-                raise HTTPException(413, f"the body is over the limit of {MAX_BODY_BYTES} bytes")
-            return message
-
-        await self.app(scope, counted, send)
-
-
-async def _answer_error(request: Request, error: Exception) -> JSONResponse:
-    if isinstance(error, RequestError):
-        return error_response(error)
+async def _answer_error(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
-        return error_response(from_validation(error.errors()))
-    if isinstance(error, HTTPException):
-        message = f"{request.method} {request.url.path}: {error.detail}"
-        problem = RequestError(_HTTP_CODES.get(error.status_code, "http_error"), message)
-        return error_response(problem, error.status_code, error.headers)
-    return error_response(RequestError("internal_error", "the service failed; its log has the cause"), 500)
+        return error_response(request.scope, from_validation(error.errors()))
+    assert isinstance(error, HTTPException)
+    message = f"{request.method} {request.scope['path']}: {error.detail}"
+    problem = RequestError(_HTTP_CODES.get(error.status_code, "http_error"), message)
+    return error_response(request.scope, problem, error.status_code, error.headers)
 
 
-def create_app(service: Service) -> FastAPI:
-    errors: dict[int | str, dict[str, Any]] = {status: {"model": Envelope} for status in (400, 413, 422, 503, 504)}
-    app = FastAPI(title="ctvae", summary="Rewrites text at a chosen strength of an attribute.", responses=errors)
-    app.add_middleware(BodyLimit)
-    for kind in (RequestError, RequestValidationError, HTTPException, Exception):
-        app.add_exception_handler(kind, _answer_error)
-    for route in (service.rewrite, service.variants, service.generate, service.score, service.encode):
-        app.post(f"/{route.__name__}")(route)
-    app.get("/attributes")(service.describe)
+def _add_probes(app: FastAPI, service: Service) -> None:
+    disable_created_metrics()  # type: ignore[no-untyped-call]
 
     @app.get("/healthz")
     async def healthz() -> dict[str, str]:
@@ -65,8 +38,41 @@ def create_app(service: Service) -> FastAPI:
 
     @app.get("/readyz")
     async def readyz() -> dict[str, str]:
-        """The models are loaded."""
+        """A worker is loaded and warm, and the service is not shutting down."""
         service.check_ready()
         return {"status": "ready"}
 
+    @app.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+    async def metrics() -> Response:
+        """Prometheus metrics."""
+        return Response(generate_latest(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+def _document_keys(app: FastAPI) -> None:
+    """Gives /docs its Authorize button. FastAPI keeps the document that is changed here."""
+    document = app.openapi()
+    document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    for path in document["paths"].keys() - _PUBLIC:
+        for operation in document["paths"][path].values():
+            operation["security"] = [{"key": []}]
+
+
+def create_app(service: Service) -> FastAPI:
+    statuses = (400, 401, 408, 413, 422, 503, 504)
+    errors: dict[int | str, dict[str, Any]] = {status: {"model": Envelope} for status in statuses}
+    app = FastAPI(title="ctvae", summary="Rewrites text at a chosen strength of an attribute.", responses=errors)
+    for kind in (RequestValidationError, HTTPException):
+        app.add_exception_handler(kind, _answer_error)
+    for route in (service.rewrite, service.variants, service.generate, service.score, service.encode):
+        app.post(f"/{route.__name__}")(route)
+    app.post("/rewrite/batch")(service.batch)
+    app.get("/attributes")(service.describe)
+    _add_probes(app, service)
+    add_playground(app)
+
+    app.add_middleware(WhileConnected)
+    if service.settings.api_keys:
+        app.add_middleware(RequireKey, _PUBLIC, service.settings)
+        _document_keys(app)
+    app.add_middleware(Observe, {route.path for route in app.routes if isinstance(route, Route)}, service.settings)
     return app

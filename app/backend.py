@@ -5,30 +5,50 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol
 
+from app.devices import usable_cores
+from app.settings import Settings
+from app.worker import Engine
 from model.catalog import Located
-from model.engine import Engine
 from model.jobs import Job
-from model.pretrained import default_device
 
 
 class Backend(Protocol):
-    models: Mapping[str, str]  # the model's identity for each attribute; empty until it is ready
+    models: Mapping[str, str]  # the model's identity for each attribute; empty until they have loaded
 
-    async def run(self, jobs: Sequence[Job[Any]]) -> list[Any]:
-        """As `Engine.run`. Cancelling it drops work that has not started."""
+    @property
+    def ready(self) -> bool: ...
+
+    async def run(self, jobs: Sequence[Job[Any]], lane: object = None) -> list[Any]:
+        """As `Engine.run`. Cancelling it drops work that has not started. Calls with one `lane` share a turn."""
+
+
+def load_engine(checkpoints: Mapping[str, Located], device: str | None, threads: int) -> Engine:
+    """The one place where `app` brings in torch."""
+    from model import engine
+    from model.pretrained import default_device
+
+    return engine.Engine(checkpoints, device or str(default_device()), threads)
 
 
 class ThreadBackend:
-    """One engine on one thread beside the event loop, taking batches in order of arrival."""
+    """For the command line: one engine on one thread beside the event loop, taking batches in order of arrival."""
 
-    def __init__(self, checkpoints: Mapping[str, Located]) -> None:
-        self.checkpoints = checkpoints
+    def __init__(self, checkpoints: Mapping[str, Located], settings: Settings | None = None) -> None:
+        self.checkpoints, self._settings = checkpoints, settings or Settings()
         self.models: Mapping[str, str] = {}
         self._thread = ThreadPoolExecutor(1, "ctvae-engine")
 
+    @property
+    def ready(self) -> bool:
+        return bool(self.models)
+
     async def start(self) -> None:
-        self._engine = await asyncio.wrap_future(self._thread.submit(Engine, self.checkpoints, str(default_device())))
+        device, threads = next(iter(self._settings.devices), None), self._settings.threads or usable_cores()
+        self._engine = await asyncio.wrap_future(self._thread.submit(load_engine, self.checkpoints, device, threads))
         self.models = self._engine.identities
 
-    async def run(self, jobs: Sequence[Job[Any]]) -> list[Any]:
-        return await asyncio.wrap_future(self._thread.submit(self._engine.run, jobs))
+    async def run(self, jobs: Sequence[Job[Any]], lane: object = None) -> list[Any]:
+        results, size = [], self._settings.batch_size
+        for start in range(0, len(jobs), size):
+            results += await asyncio.wrap_future(self._thread.submit(self._engine.run, jobs[start : start + size]))
+        return results

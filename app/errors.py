@@ -1,9 +1,7 @@
 """The error envelope, and the status of each kind of failure."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
-
-from fastapi.responses import JSONResponse
 
 from model.errors import RequestError, TooLargeError
 
@@ -20,8 +18,27 @@ class DeadlineError(RequestError):
     pass
 
 
+class UnauthorizedError(RequestError):
+    pass
+
+
+class SlowBodyError(RequestError):
+    pass
+
+
+class CrashError(Exception):
+    """An unforeseen exception as plain data, which crosses from a worker without bringing torch along."""
+
+    def __init__(self, kind: str, detail: str, frames: str) -> None:
+        super().__init__(kind, detail, frames)
+        self.kind, self.detail, self.frames = kind, detail, frames
+
+
+INTERNAL = RequestError("internal_error", "the service failed; its log has the cause")
 _STATUS: dict[type[RequestError], int] = {
     MalformedError: 400,
+    UnauthorizedError: 401,
+    SlowBodyError: 408,
     TooLargeError: 413,
     UnavailableError: 503,
     DeadlineError: 504,
@@ -36,11 +53,8 @@ def envelope(error: RequestError) -> dict[str, Any]:
     return {"error": {"code": error.code, "message": printable(error.message), "field": field}}
 
 
-def error_response(
-    error: RequestError, status: int | None = None, headers: Mapping[str, str] | None = None
-) -> JSONResponse:
-    status = status or _STATUS.get(type(error), 422)
-    return JSONResponse(envelope(error), status, {"Retry-After": "1"} if status == 503 else headers)
+def status_of(error: RequestError) -> int:
+    return 500 if error is INTERNAL else _STATUS.get(type(error), 422)
 
 
 def from_validation(problems: Sequence[Any]) -> RequestError:

@@ -1,55 +1,52 @@
-"""Starts the service: behind uvicorn, or for one request from the command line."""
+"""Starts the service: with its workers behind a socket, or in this process for the command line."""
 
-import asyncio
-import logging
 from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import uvicorn
 from pydantic import ValidationError
 
-from app.api import create_app
-from app.backend import ThreadBackend
+from app.backend import ThreadBackend, load_engine
 from app.errors import from_validation
-from app.schemas import Request
-from app.service import Service, find_attribute
+from app.logs import configure_logs
+from app.pool import WorkerPool
 from app.settings import Settings
+from app.worker import Loader
 from model.catalog import find_checkpoints
 
-R = TypeVar("R", bound=Request)
+if TYPE_CHECKING:
+    from app.schemas import Request
+    from app.service import Service
+
+R = TypeVar("R", bound="Request")
 T = TypeVar("T")
 NO_DEADLINE_MS = 2**40
 
 
-def _build(settings: Settings, only: str | None = None) -> tuple[Service, ThreadBackend]:
+async def serve(settings: Settings, load: Loader = load_engine) -> None:
+    """Listen at once, so that the probes answer while the models load. `load` is called in each worker."""
+    configure_logs(settings.log_level)
+    checkpoints = find_checkpoints(settings.checkpoints)
+    async with WorkerPool(checkpoints, settings, load) as pool:
+        from app.server import listen  # only now, so that the web stack is imported while the workers load
+
+        await listen({name: located.attribute for name, located in checkpoints.items()}, pool, settings)
+
+
+def _build(settings: Settings, only: str | None = None) -> tuple["Service", ThreadBackend]:
+    from app.service import Service, find_attribute
+
     checkpoints = find_checkpoints(settings.checkpoints)
     attributes = {name: located.attribute for name, located in checkpoints.items()}
     if only is not None:
         name = find_attribute(attributes, only).name
         checkpoints = {name: checkpoints[name]}
-    backend = ThreadBackend(checkpoints)
+    backend = ThreadBackend(checkpoints, settings)
     return Service(attributes, backend, settings), backend
 
 
-async def serve(settings: Settings) -> None:
-    """Listen at once, so that the probes answer while the models load."""
-    service, backend = _build(settings)
-    server = uvicorn.Server(uvicorn.Config(create_app(service), host=settings.host, port=settings.port))
-
-    async def load() -> None:
-        try:
-            await backend.start()
-        except Exception:
-            server.should_exit = True
-            raise
-        logging.getLogger("uvicorn.error").info("Ready: %s", ", ".join(backend.models.values()))
-
-    loading = asyncio.create_task(load())
-    await server.serve()
-    await loading
-
-
-async def ask_once(settings: Settings, route: Callable[[Service, R], Awaitable[T]], kind: type[R], **fields: Any) -> T:
+async def ask_once(
+    settings: Settings, route: Callable[["Service", R], Awaitable[T]], kind: type[R], **fields: Any
+) -> T:
     """Load only the attribute that the request names, and answer it."""
     try:
         request = kind(**fields)

@@ -1,8 +1,9 @@
 """Requests and responses. docs/api.md describes them."""
 
+import re
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SkipValidation
 from pydantic_core import PydanticCustomError
 
 from model.jobs import Decoder, Reason, Status
@@ -10,10 +11,12 @@ from model.jobs import Decoder, Reason, Status
 MAX_BODY_BYTES = 1_000_000
 MAX_CHARACTERS = 20_000
 MAX_WORK = 2_000  # sentences times grades in one request
+MAX_ITEMS = 64
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def _unicode(value: Any) -> Any:
-    if isinstance(value, str) and any("\ud800" <= character <= "\udfff" for character in value):
+    if isinstance(value, str) and not value.isascii() and _SURROGATE.search(value):
         raise PydanticCustomError("invalid_unicode", "holds a lone surrogate, which is not a character")
     return value
 
@@ -31,6 +34,7 @@ String = Annotated[str, BeforeValidator(_unicode)]
 Text = Annotated[String, AfterValidator(_text)]
 Grade = Annotated[float, Field(allow_inf_nan=False, strict=True)]
 Seed = Annotated[int, Field(ge=-(2**63), lt=2**64, strict=True)]
+Timeout = Annotated[int, Field(ge=1, le=3_600_000, strict=True)]
 _EXAMPLE: dict[str, Any] = {"text": "The waiter at Luigi's was rude.", "attribute": "sentiment"}
 
 
@@ -38,7 +42,7 @@ class Request(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     attribute: String
-    timeout_ms: int | None = Field(default=None, ge=1, le=3_600_000, strict=True)
+    timeout_ms: Timeout | None = None
 
 
 class TextRequest(Request):
@@ -62,6 +66,17 @@ class RewriteRequest(RewriteOptions):
     model_config = ConfigDict(json_schema_extra={"examples": [_EXAMPLE | {"grade": 2}]})
 
     grade: Grade
+
+
+class BatchRequest(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        json_schema_extra={"examples": [{"items": [_EXAMPLE | {"grade": 2}, _EXAMPLE | {"grade": -4}]}]},
+    )
+
+    items: list[SkipValidation[RewriteRequest]] = Field(max_length=MAX_ITEMS)  # checked singly, to fail singly
+    timeout_ms: Timeout | None = None
 
 
 class VariantsRequest(RewriteOptions):
@@ -121,6 +136,10 @@ class Problem(BaseModel):
 
 class Envelope(BaseModel):
     error: Problem
+
+
+class Batch(BaseModel):
+    results: list[Result | Envelope]
 
 
 class GeneratedSentence(BaseModel):

@@ -8,19 +8,23 @@ from pathlib import Path
 
 import httpx
 import pytest
-import torch
 
-from model.attribute_model import AttributeModel
 from model.catalog import SHIPPED
 
 CTVAE = str(Path(sys.executable).with_name("ctvae"))
 LADDERS = Path(__file__).parents[1] / "training" / "ladders"
 
+pytest_plugins = ["harness"]
+
 
 def environment(**variables):
-    return {name: value for name, value in os.environ.items() if name not in ("CTVAE_CHECKPOINTS", "CTVAE_HOST")} | {
-        name: str(value) for name, value in variables.items()
+    """Without the developer's own settings, but for where the base models are."""
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("CTVAE_") or name == "CTVAE_BASE_MODELS"
     }
+    return inherited | {name: str(value) for name, value in variables.items()}
 
 
 def run_ctvae(*arguments, stdin=None, **variables):
@@ -63,7 +67,8 @@ def serving(**variables):
 
 @pytest.fixture(scope="session")
 def client():
-    with serving() as client:
+    """The real models. Nothing is cached, so a test that repeats a request tests the models twice."""
+    with serving(CTVAE_CACHE_MB=0, CTVAE_LOG_LEVEL="warning") as client:
         yield client
 
 
@@ -84,4 +89,8 @@ def rewrite(post):
 
 @pytest.fixture(scope="session")
 def sentiment():
+    import torch
+
+    from model.attribute_model import AttributeModel
+
     return AttributeModel(SHIPPED / "sentiment", torch.device("cpu"))

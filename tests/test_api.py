@@ -82,7 +82,13 @@ def test_encode_puts_the_attribute_in_z_a(client, post):
 def test_the_examples_on_the_docs_page_work(client):
     document = client.get("/openapi.json").json()
     routes = {path: methods["post"] for path, methods in document["paths"].items() if "post" in methods}
-    assert len(routes) == 5
+    assert len(routes) == 6
     for path, route in routes.items():
         name = route["requestBody"]["content"]["application/json"]["schema"]["$ref"].rpartition("/")[2]
         assert client.post(path, json=document["components"]["schemas"][name]["examples"][0]).status_code == 200
+
+
+def test_a_batch_gives_what_single_requests_give(client, rewrite):
+    items = [GOOD, GOOD | {"text": "Ann loved the hotel. The view was great.", "grade": -3}]
+    results = client.post("/rewrite/batch", json={"items": items}).json()["results"]
+    assert results == [rewrite(item["text"], item["grade"]) for item in items]
