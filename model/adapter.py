@@ -3,8 +3,12 @@
 The adapter's names are part of the checkpoint format, and its weights stay in float32 over a bfloat16 base.
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
+
+from model.pretrained import load_network
 
 SCALE = 2.0
 
@@ -24,10 +28,14 @@ class Adapted(nn.Module):
         return self.base(rows).addmm_(low, self.up.to(x.dtype).T, alpha=SCALE).unflatten(0, x.shape[:-1])
 
 
-def attach_adapters(network: nn.Module, rank: int) -> None:
-    for name, layer in list(network.named_modules()):
+def load_adapted(name: str, rank: int, dtype: torch.dtype = torch.float32) -> Any:
+    """A base model with a fresh adapter on each linear layer."""
+    network = load_network(name).to(dtype)
+    network.pooler = None
+    for path, layer in list(network.named_modules()):
         if isinstance(layer, nn.Linear):
-            network.set_submodule(name, Adapted(layer, rank))
+            network.set_submodule(path, Adapted(layer, rank))
+    return network
 
 
 @torch.no_grad()
@@ -48,5 +56,5 @@ def deltas(module: nn.Module) -> dict[str, Tensor]:
 
 def load_deltas(module: nn.Module, tensors: dict[str, Tensor]) -> None:
     if differing := deltas(module).keys() ^ tensors.keys():
-        raise ValueError(f"its weights do not fit the base model, for example {min(differing)}")
+        raise ValueError(f"{min(differing)} is in only one of the checkpoint and the model")
     module.load_state_dict(tensors, strict=False)

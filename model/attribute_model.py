@@ -1,28 +1,25 @@
 """One checkpoint loaded for inference: the five steps of a rewrite as methods."""
 
 import hashlib
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from model.adapter import load_deltas, merge_adapters
+from model.adapter import load_deltas
 from model.beam import Sampling, Stepper, beam_sample
-from model.checkpoint import load_checkpoint
-from model.critic import shared_critic
+from model.checkpoint import Checkpoint, load_checkpoint
 from model.ctvae import CTVAE, join_features
-from model.editor import Editor
-from model.editor_stepper import EditorStepper
-from model.encoder import shared_embedder
 from model.errors import CheckpointError
 from model.flow import with_z_a
 from model.gru import GruStepper
 from model.jobs import Decoder
 from model.lexicon import Lexicon
-from model.packed import for_inference
-from model.scorer import Scorer
+from model.networks import Networks
+from model.pretrained import base_file
 
 
 class Encoding(NamedTuple):
@@ -33,43 +30,39 @@ class Encoding(NamedTuple):
     reported: bool  # it reads as a reported fact, not an opinion
 
 
-def _identity(checksum: str, networks: Sequence[nn.Module]) -> str:
-    """Changes with the checkpoint, the base models and this package's code."""
-    digest = hashlib.sha256(checksum.encode())
-    for network in networks:
-        for weight in network.parameters():
-            digest.update(weight.flatten()[:64].float().cpu().numpy().tobytes())
-    for source in sorted(Path(__file__).parent.glob("*.py")):
+def _identity(checkpoint: Checkpoint, networks: Networks) -> str:
+    """Changes with the checkpoint, the base models, the arithmetic and this package's code."""
+    digest = hashlib.sha256(f"{checkpoint.checksum} {networks.arithmetic}".encode())
+    for name in checkpoint.manifest.architecture.bases:
+        with base_file(name, "model.safetensors").open("rb") as file:
+            size = file.seek(0, os.SEEK_END)
+            for offset in range(0, size, size // 256 + 1):  # reading all of it would add a second to the start
+                file.seek(offset)
+                digest.update(file.read(256))
+    for source in sorted(Path(__file__).parent.rglob("*.py")):
         digest.update(source.read_bytes())
     return digest.hexdigest()[:8]
 
 
 class AttributeModel:
-    def __init__(self, folder: Path, device: torch.device) -> None:
+    def __init__(self, folder: Path, networks: Networks) -> None:
         checkpoint = load_checkpoint(folder)
-        shape = checkpoint.manifest.architecture
-        self.architecture, self.device = shape, device
+        shape, weights = checkpoint.manifest.architecture, checkpoint.weights
+        self.architecture, self.device, self._stepper = shape, networks.device, networks.stepper
         self.attribute, self.calibration = checkpoint.manifest.attribute, checkpoint.manifest.calibration
-        self.embedder = shared_embedder(shape.embedder_base, device)
-        self.critic = shared_critic(shape.critic_base, device) if shape.critic_base else None
-        self.scorer = Scorer(self.attribute, shape)
-        self.editor = Editor(shape.editor_base, shape.editor_rank, shape.latent_size) if shape.editor_base else None
-        width = self.embedder.width + (self.scorer.width if shape.encode_with_scorer else 0)
-        self.vae = CTVAE(shape, width, checkpoint.words)
-        for part, module in {"scorer": self.scorer, "vae": self.vae, "editor": self.editor}.items():
-            if module is not None:
-                try:
-                    load_deltas(module, checkpoint.weights[part])
-                except (ValueError, RuntimeError) as error:
-                    raise CheckpointError(f"cannot load the {part} of {folder}: {error}") from error
-                merge_adapters(module)
-                module.to(device).requires_grad_(False)
-        for_inference(self.scorer.network, device)
-        if self.editor:
-            for_inference(self.editor.network, device)
-        bases = [part.network for part in (self.scorer, self.editor, self.embedder, self.critic) if part is not None]
+        self.embedder = networks.embedder(shape.embedder_base)
+        self.critic = networks.critic(shape.critic_base) if shape.critic_base else None
+        try:
+            self.editor = networks.editor(shape, weights["editor"]) if shape.editor_base else None
+            self.scorer = networks.scorer(self.attribute, shape, weights["scorer"])
+            width = self.embedder.width + (self.scorer.width if shape.encode_with_scorer else 0)
+            self.vae = CTVAE(shape, width, checkpoint.words)
+            load_deltas(self.vae, weights["vae"])
+        except (KeyError, ValueError, RuntimeError) as error:
+            raise CheckpointError(f"cannot load {folder}: its weights do not fit its base models: {error}") from error
+        self.vae.to(self.device).requires_grad_(False)
         self.lexicon = Lexicon((self.editor or self.scorer).tokenizer, checkpoint.words)
-        self.id = f"{self.attribute.name}@{_identity(checkpoint.checksum, bases)}"
+        self.id = f"{self.attribute.name}@{_identity(checkpoint, networks)}"
 
     def encode(self, text: str) -> Encoding:
         """Step 1 and the forward flow. Serving uses the posterior's mean."""
@@ -90,7 +83,7 @@ class AttributeModel:
         """Step 4. A checkpoint without an editor has only the paper's decoder."""
         stepper: Stepper
         if decoder == "editor" and self.editor:
-            stepper = EditorStepper(self.editor, source, z_s, tone)
+            stepper = self._stepper(self.editor, source, z_s, tone)
         else:
             stepper = GruStepper(self.vae.gru, z_s)
         return beam_sample(stepper, count, sampling, seed)

@@ -1,11 +1,16 @@
 """Seeded beam sampling, for either decoder."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
-import torch
+import numpy as np
+from numpy.typing import NDArray
 from torch import Tensor
+
+Successors = tuple[NDArray[Any], NDArray[Any]]  # log-probabilities and their tokens, both (beams, count)
+FREE_CHOICES = 20
 
 
 class Stepper(Protocol):
@@ -13,10 +18,16 @@ class Stepper(Protocol):
     end: int
     max_length: int
 
-    def step(self, tokens: Tensor, parents: Tensor) -> Tensor:
-        """Log-probabilities (beams, vocabulary) after beam `parents[i]` of the last step took `tokens[i]`."""
+    @property
+    def text(self) -> Callable[[Sequence[int]], str]: ...
 
-    def text(self, tokens: Sequence[int]) -> str: ...
+    def step(self, tokens: Sequence[int], parents: Sequence[int], count: int) -> Successors:
+        """The `count` likeliest next tokens after beam `parents[i]` of the last step took `tokens[i]`."""
+
+
+def likeliest(logits: Tensor, count: int) -> Successors:
+    log_probs, places = logits.float().log_softmax(-1).topk(min(count, logits.shape[1]))
+    return log_probs.cpu().numpy(), places.cpu().numpy()
 
 
 @dataclass(frozen=True)
@@ -24,33 +35,38 @@ class Sampling:
     temperature: float
     compete: bool  # beams compete by their whole likelihood; otherwise each only by its next token
     patience: float  # the share of beams to wait for
+    margin: float = math.inf  # a beam this many nats behind the best is dropped
 
 
-CLOSE = Sampling(temperature=0.2, compete=True, patience=1.0)  # near to beam search: for rewriting
+WIDE = Sampling(temperature=0.2, compete=True, patience=1.0)  # near to beam search: for rewriting
+CLOSE = Sampling(temperature=0.2, compete=True, patience=1.0, margin=5.0)  # selection seldom takes anything less likely
 FREE = Sampling(temperature=0.75, compete=False, patience=0.5)  # competing beams all end at one stock sentence
 
 
 def beam_sample(stepper: Stepper, width: int, sampling: Sampling, seed: int) -> list[tuple[str, float]]:
     """Up to `width` finished texts with their log-probabilities. A beam that hits the length limit is dropped."""
-    noise = torch.Generator().manual_seed(seed)
+    noise = np.random.default_rng(seed)
     beams: list[list[int]] = [[]]
-    tokens, parents, totals = torch.tensor([stepper.start]), torch.tensor([0]), torch.zeros(1)
-    finished: list[tuple[str, float]] = []
+    tokens, parents, totals = [stepper.start], [0], np.zeros(1)
+    finished: list[tuple[list[int], float]] = []
     for _ in range(stepper.max_length):
-        log_probs = stepper.step(tokens, parents).cpu()
-        log_probs, options = log_probs.topk(min(max(width, 20), log_probs.shape[1]))
+        log_probs, options = stepper.step(tokens, parents, width if sampling.compete else max(width, FREE_CHOICES))
         extended = totals[:, None] + log_probs
-        keys = (
-            extended / sampling.temperature if sampling.compete else (log_probs / sampling.temperature).log_softmax(-1)
+        keys = (extended if sampling.compete else log_probs) / sampling.temperature
+        if not sampling.compete:
+            keys -= np.logaddexp.reduce(keys, axis=1, keepdims=True)
+        picks = np.argsort(-(keys + noise.gumbel(size=keys.shape)), axis=None)[: width - len(finished)]
+        best = max([extended.flat[picks].max(), *(total for _, total in finished)])
+        picks = picks[extended.flat[picks] >= best - sampling.margin]
+        ended = options.flat[picks] == stepper.end
+        finished += [(beams[pick // options.shape[1]], float(extended.flat[pick])) for pick in picks[ended]]
+        picks = picks[~ended]
+        tokens, parents, totals = (
+            options.flat[picks].tolist(),
+            (picks // options.shape[1]).tolist(),
+            extended.flat[picks],
         )
-        gumbel = -torch.empty_like(keys).exponential_(generator=noise).log()
-        picks = (keys + gumbel).flatten().topk(min(width - len(finished), keys.numel())).indices
-        tokens, parents, totals = options.flatten()[picks], picks // options.shape[1], extended.flatten()[picks]
-        ended = tokens == stepper.end
-        for parent, total in zip(parents[ended].tolist(), totals[ended].tolist(), strict=True):
-            finished.append((stepper.text(beams[parent]), total))
-        tokens, parents, totals = tokens[~ended], parents[~ended], totals[~ended]
-        beams = [[*beams[parent], token] for parent, token in zip(parents.tolist(), tokens.tolist(), strict=True)]
+        beams = [[*beams[parent], token] for parent, token in zip(parents, tokens, strict=True)]
         if not beams or len(finished) >= sampling.patience * width:
             break
-    return [(text, total) for text, total in finished if text]
+    return [(text, total) for row, total in finished if (text := stepper.text(row))]

@@ -44,6 +44,10 @@ class Architecture(Frozen):
     word_size: int = 192
     gru_hidden: int = 384
 
+    @property
+    def bases(self) -> list[str]:
+        return [name for name in (self.scorer_base, self.embedder_base, self.editor_base, self.critic_base) if name]
+
 
 class Curve(Frozen):
     """A rising piecewise-linear map, flat beyond its ends."""

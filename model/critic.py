@@ -1,13 +1,10 @@
 """A frozen entailment model that notices a reversed fact."""
 
-from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import torch
-from transformers import AutoModelForSequenceClassification
+from model.pretrained import load_tokenizer, pad
 
-from model.packed import for_inference
-from model.pretrained import load_network, load_tokenizer
+MAX_TOKENS = 512
 
 
 class Verdict(NamedTuple):
@@ -16,15 +13,11 @@ class Verdict(NamedTuple):
 
 
 class Critic:
-    def __init__(self, name: str, device: torch.device) -> None:
-        self.tokenizer = load_tokenizer(name)
-        self.network = load_network(name, AutoModelForSequenceClassification)
-        for_inference(self.network, device)
+    def __init__(self, name: str, network: Any) -> None:
+        self.tokenizer, self.network = load_tokenizer(name, MAX_TOKENS), network
 
     def __call__(self, premise: str, claim: str) -> Verdict:
-        tokens = self.tokenizer(premise, claim, truncation=True, max_length=512, return_tensors="pt")
-        chances = self.network(**tokens.to(self.network.device)).logits[0].float().softmax(-1).tolist()
+        ids, mask = pad([self.tokenizer.encode(premise, claim).ids], 0, self.network.device)
+        logits = self.network(inputs_embeds=self.network.get_input_embeddings()(ids), attention_mask=mask).logits
+        chances = logits[0].float().softmax(-1).tolist()
         return Verdict(*(chances[self.network.config.label2id[label]] for label in Verdict._fields))
-
-
-shared_critic = cache(Critic)

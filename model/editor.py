@@ -1,12 +1,12 @@
 """The `editor` decoder: BART with an adapter. It sees the source's tokens, and the grade only through z_s."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from model.adapter import attach_adapters
-from model.pretrained import load_network, load_tokenizer, pad
+from model.pretrained import load_tokenizer, pad
 
 STRENGTH_BINS = 9
 PREFIX = 2  # vectors put before the source's tokens
@@ -39,11 +39,9 @@ class Conditioner(nn.Module):
 class Editor(nn.Module):
     shortlist: Tensor  # (vocabulary,) true for tokens that it may write without finding them in the source
 
-    def __init__(self, base: str, rank: int, latent_size: int, dtype: torch.dtype = torch.float32) -> None:
+    def __init__(self, base: str, latent_size: int, network: Any) -> None:
         super().__init__()
-        self.tokenizer = load_tokenizer(base)
-        self.network = load_network(base).to(dtype)
-        attach_adapters(self.network, rank)
+        self.tokenizer, self.network = load_tokenizer(base), network
         config = self.network.config
         self.conditioner = Conditioner(latent_size, config.d_model)
         self.register_buffer("shortlist", torch.zeros(config.vocab_size, dtype=torch.bool))
@@ -52,9 +50,15 @@ class Editor(nn.Module):
 
     def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
         """A leading space gives a word the same tokens at the start of a sentence as inside it."""
-        spaced = [" " + text if text else "" for text in texts]
-        rows: list[list[int]] = self.tokenizer(spaced, add_special_tokens=False)["input_ids"]
-        return rows
+        return [self.tokenizer.encode(text and f" {text}", add_special_tokens=False).ids for text in texts]
+
+    def detokenize(self, tokens: Sequence[int]) -> str:
+        return " ".join(self.tokenizer.decode(list(tokens), skip_special_tokens=False).split())
+
+    def read(self, source: str) -> tuple[list[int], list[int], int]:
+        """Its tokens, those of the letter cases that it may take, and the most tokens that a rewrite may have."""
+        own, lower, title = self.tokenize([source, source.lower(), source.title()])
+        return own, [*own, *lower, *title], int(1.5 * len(own)) + (20 if source else 40)
 
     def encode(self, sources: Sequence[Sequence[int]], z_s: Tensor, tone: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The encoder's states, their mask, and the offset for the decoder's inputs."""

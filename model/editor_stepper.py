@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import gelu, linear
 
+from model.beam import Successors, likeliest
 from model.editor import Editor
 
 
@@ -16,15 +17,17 @@ def _attend(query: Tensor, keys: Tensor, values: Tensor) -> Tensor:
 
 
 class EditorStepper:
-    """Tokens are positions in `vocabulary`: the shortlist, and the source in the letter cases it may take."""
+    """The reference: plain PyTorch, on any device."""
 
     def __init__(self, editor: Editor, source: str, z_s: Tensor, tone: bool) -> None:
-        self.editor, self.decoder = editor, editor.network.decoder
-        rows = editor.tokenize([source, source.lower(), source.title()])
-        states, _, offset = editor.encode(rows[:1], z_s, torch.tensor([tone], device=z_s.device))
+        self.decoder, self.words = editor.network.decoder, editor.network.shared.weight
+        self.text, (first, self.start), self.end = editor.detokenize, editor.opening, editor.end
+        tokens, copyable, self.max_length = editor.read(source)
+        states, _, offset = editor.encode([tokens], z_s, torch.tensor([tone], device=z_s.device))
         self.offset = offset[0]
-        self.vocabulary = editor.vocabulary([*rows, editor.opening])
-        self.output = editor.network.shared.weight[self.vocabulary]
+        vocabulary = editor.vocabulary([copyable])
+        self.vocabulary = vocabulary[vocabulary != self.start].cpu().numpy()
+        self.output = self.words[self.vocabulary]
         self.heads: int = editor.network.config.decoder_attention_heads
         self.source = [
             [self._split(project(states[0])).transpose(0, 1) for project in (attention.k_proj, attention.v_proj)]
@@ -33,11 +36,7 @@ class EditorStepper:
         empty = self._split(states[0, :1])[:, :, None][:, :, :0]
         self.past = [(empty, empty)] * len(self.source)  # keys and values: (beams, heads, positions, head width)
         self.position = 0
-        self.max_length = int(1.5 * len(rows[0])) + (20 if source else 40)
-        first, self.start, self.end = torch.searchsorted(
-            self.vocabulary.cpu(), torch.tensor([*editor.opening, editor.end])
-        ).tolist()
-        self.step(torch.tensor([first]), torch.tensor([0]))
+        self.step([first], [0], 1)
 
     def _split(self, states: Tensor) -> Tensor:
         """(rows, width) to (rows, heads, head width), in float32: at these sizes it attends faster"""
@@ -57,18 +56,12 @@ class EditorStepper:
         hidden = layer.final_layer_norm(hidden + layer.fc2(gelu(layer.fc1(hidden))))
         return hidden
 
-    def step(self, tokens: Tensor, parents: Tensor) -> Tensor:
+    def step(self, tokens: Sequence[int], parents: Sequence[int], count: int) -> Successors:
         positions = self.decoder.embed_positions
-        hidden = (self.output[tokens.to(self.output.device)] + self.offset).to(self.output.dtype)
+        hidden = (self.words[list(tokens)] + self.offset).to(self.output.dtype)
         hidden = self.decoder.layernorm_embedding(hidden + positions.weight[positions.offset + self.position])
         self.position += 1
         for index, layer in enumerate(self.decoder.layers):
-            hidden = self._layer(index, layer, hidden, parents.to(hidden.device))
-        logits = linear(hidden, self.output).float()
-        logits[:, self.start] = -torch.inf
-        return logits.log_softmax(-1)
-
-    def text(self, tokens: Sequence[int]) -> str:
-        ids = self.vocabulary[list(tokens)].tolist()
-        text: str = self.editor.tokenizer.decode(ids, clean_up_tokenization_spaces=False)
-        return " ".join(text.split())
+            hidden = self._layer(index, layer, hidden, torch.tensor(parents, device=hidden.device))
+        log_probs, places = likeliest(linear(hidden, self.output), count)
+        return log_probs, self.vocabulary[places]

@@ -1,13 +1,12 @@
 """From a sentence to the posterior of z_s (Eqs. 1-2)."""
 
 from collections.abc import Sequence
-from functools import cache
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from model.packed import for_inference
-from model.pretrained import load_network, load_tokenizer, pad
+from model.pretrained import load_tokenizer, pad
 
 MAX_TOKENS = 256
 
@@ -20,20 +19,15 @@ def mean_pool(states: Tensor, mask: Tensor) -> Tensor:
 class Embedder:
     """The mean of a frozen BERT-family model's states. It feeds `g` and the cosine filter."""
 
-    def __init__(self, name: str, device: torch.device) -> None:
-        self.tokenizer = load_tokenizer(name)
-        self.network = load_network(name)
-        for_inference(self.network, device)
-        self.width: int = self.network.config.hidden_size
+    def __init__(self, name: str, network: Any) -> None:
+        self.tokenizer, self.network = load_tokenizer(name, MAX_TOKENS), network
+        self.width: int = network.config.hidden_size
 
     @torch.no_grad()
     def __call__(self, texts: Sequence[str]) -> Tensor:
-        rows = self.tokenizer(list(texts), truncation=True, max_length=MAX_TOKENS)["input_ids"]
-        ids, mask = pad(rows, self.tokenizer.pad_token_id, self.network.device)
-        return mean_pool(self.network(ids, attention_mask=mask).last_hidden_state, mask)
-
-
-shared_embedder = cache(Embedder)
+        ids, mask = pad([self.tokenizer.encode(text).ids for text in texts], 0, self.network.device)
+        embedded = self.network.get_input_embeddings()(ids)
+        return mean_pool(self.network(inputs_embeds=embedded, attention_mask=mask).last_hidden_state, mask)
 
 
 class Posterior(nn.Module):

@@ -9,6 +9,7 @@ from model.attribute_model import AttributeModel
 from model.catalog import Located
 from model.jobs import Encode, Generate, Job, Options, Rewrite, Score
 from model.masking import Masked
+from model.networks import choose_networks
 from model.rewriting import generate_sentence, rewrite_sentence, score_sentence
 
 WARM_UP = "The parcel arrived on time, but the box was damn ugly."
@@ -19,7 +20,8 @@ class Engine:
         """device: "cpu" or "cuda:N"; threads: how many CPU cores it may use"""
         if threads:
             torch.set_num_threads(threads)
-        self.models = {name: AttributeModel(found.folder, torch.device(device)) for name, found in checkpoints.items()}
+        networks = choose_networks(torch.device(device))
+        self.models = {name: AttributeModel(found.folder, networks) for name, found in checkpoints.items()}
         self.identities = {name: model.id for name, model in self.models.items()}
 
     def warm_up(self) -> None:

@@ -6,6 +6,8 @@ import regex
 import torch
 from torch import Tensor, nn
 
+from model.beam import Successors, likeliest
+
 END, UNKNOWN = 0, 1  # END also starts a sentence
 RESERVED = ["<end>", "<unknown>"]
 _WORD = regex.compile(r" ?(?:\w+(?:['’]\w+)*|[^\w\s])")
@@ -47,11 +49,12 @@ class GruStepper:
         self.decoder, self.z_s = decoder, z_s
         self.state: Tensor | None = None
 
-    def step(self, tokens: Tensor, parents: Tensor) -> Tensor:
-        state = None if self.state is None else self.state[:, parents.to(self.z_s.device)]
-        logits, self.state = self.decoder(tokens[:, None].to(self.z_s.device), self.z_s.expand(len(tokens), -1), state)
+    def step(self, tokens: Sequence[int], parents: Sequence[int], count: int) -> Successors:
+        state = None if self.state is None else self.state[:, list(parents)]
+        previous = torch.tensor(tokens, device=self.z_s.device)[:, None]
+        logits, self.state = self.decoder(previous, self.z_s.expand(len(tokens), -1), state)
         logits[..., UNKNOWN] = -torch.inf
-        return logits[:, 0].log_softmax(-1)
+        return likeliest(logits[:, 0], count)
 
     def text(self, tokens: Sequence[int]) -> str:
         return "".join(self.decoder.words[token] for token in tokens).strip()

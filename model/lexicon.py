@@ -6,6 +6,9 @@ from typing import Any
 
 import regex
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
+from tokenizers import Tokenizer
+
+from model.pretrained import count_tokens
 
 WORD = regex.compile(r"[\p{L}\p{M}\d]+(?:['’][\p{L}\p{M}]+)*")
 _INTERJECTION = regex.compile(r"(?i)h+m+|u+[gm]*[hm]+|(?:ha)+h?|y[eu][ap]h?|nah|nope|o+ps|whoa|yikes|omg|lol|lmf?ao")
@@ -18,12 +21,13 @@ def _identifier() -> Any:
 
 
 class Lexicon:
-    def __init__(self, tokenizer: Any, frequent: Sequence[str]) -> None:
+    def __init__(self, tokenizer: Tokenizer, frequent: Sequence[str]) -> None:
         self.tokenizer = tokenizer
         self.frequent = {word.strip().lower() for word in frequent}
+        self.identifier = _identifier()
 
     def is_token(self, word: str) -> bool:
-        return len(self.tokenizer.tokenize(" " + word)) == 1
+        return count_tokens(self.tokenizer, " " + word) == 1
 
     def is_ordinary(self, word: str) -> bool:
         """Common in lower case. "Barcelona" is one token and "barcelona" is not; "terrible" is."""
@@ -42,4 +46,4 @@ class Lexicon:
         accented = any(not word.isascii() for word in words)
         if familiar >= (MIN_FAMILIAR_SHARE + 0.15 * accented) * len(words):
             return True
-        return bool(dict(_identifier().rank(text.lower()))["en"] > 0.01)
+        return bool(dict(self.identifier.rank(text.lower()))["en"] > 0.01)

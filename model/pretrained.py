@@ -7,13 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import torch
-import transformers
+from huggingface_hub import hf_hub_download
+from tokenizers import Tokenizer
 from torch import Tensor
 
 from model.errors import BaseModelError
-
-transformers.logging.set_verbosity_error()
-transformers.logging.disable_progress_bar()
 
 
 def default_device() -> torch.device:
@@ -45,27 +43,45 @@ def _fetch(name: str, load: Callable[..., Any]) -> Any:
         ) from error
 
 
-def load_network(name: str, kind: Any = transformers.AutoModel) -> Any:
+def base_file(name: str, file: str) -> Path:
+    def load(source: str, local_files_only: bool = False) -> Path:
+        if Path(source).is_dir():
+            return Path(source, file).resolve(strict=True)
+        return Path(hf_hub_download(source, file, local_files_only=local_files_only))
+
+    return _fetch(name, load)
+
+
+def load_network(name: str, kind: str = "AutoModel") -> Any:
     """A frozen float32 network without dropout."""
+    import transformers  # it takes seconds and much memory, and the tuned path does without it
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
 
     def load(source: str, **options: bool) -> Any:
         # At sentence length, plain attention is faster on a CPU than the fused kernel.
-        return kind.from_pretrained(source, dtype=torch.float32, attn_implementation="eager", **options)
+        return getattr(transformers, kind).from_pretrained(
+            source, dtype=torch.float32, attn_implementation="eager", **options
+        )
 
     return _fetch(name, load).eval().requires_grad_(False)
 
 
 @cache
-def load_tokenizer(name: str) -> Any:
+def load_tokenizer(name: str, max_tokens: int | None = None) -> Tokenizer:
     """A tokenizer for which text that spells a special token is ordinary text."""
+    tokenizer = Tokenizer.from_file(str(base_file(name, "tokenizer.json")))
+    tokenizer.encode_special_tokens = True
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    if max_tokens:
+        tokenizer.enable_truncation(max_tokens)
+    return tokenizer
 
-    def load(source: str, **options: bool) -> Any:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(source, split_special_tokens=True, **options)
-        if len(tokenizer) <= len(tokenizer.all_special_ids):  # what a half-downloaded model yields
-            raise OSError("its vocabulary is missing")
-        return tokenizer
 
-    return _fetch(name, load)
+def count_tokens(tokenizer: Tokenizer, text: str) -> int:
+    return len(tokenizer.encode(text, add_special_tokens=False))
 
 
 def pad(rows: Sequence[Sequence[int]], value: int, device: torch.device) -> tuple[Tensor, Tensor]:

@@ -1,15 +1,14 @@
 """The classifier of the selection step: a regression from a sentence to its grade."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from model.adapter import attach_adapters
 from model.config import Architecture, Attribute
 from model.encoder import MAX_TOKENS, mean_pool
-from model.pretrained import load_network, load_tokenizer, pad
+from model.pretrained import load_tokenizer, pad
 
 
 class Scores(NamedTuple):
@@ -25,13 +24,10 @@ def _letter_case(piece: str) -> int:
 
 
 class Scorer(nn.Module):
-    def __init__(self, attribute: Attribute, architecture: Architecture, dtype: torch.dtype = torch.float32) -> None:
+    def __init__(self, attribute: Attribute, architecture: Architecture, network: Any) -> None:
         super().__init__()
-        self.attribute = attribute
-        self.tokenizer = load_tokenizer(architecture.scorer_base)
-        self.network = load_network(architecture.scorer_base).to(dtype)
-        self.network.pooler = None
-        attach_adapters(self.network, architecture.scorer_rank)
+        self.attribute, self.network = attribute, network
+        self.tokenizer = load_tokenizer(architecture.scorer_base, MAX_TOKENS)
         self.width: int = self.network.config.hidden_size
         # The base model is uncased, yet capitals are a main cue of formality.
         self.letter_case = nn.Parameter(torch.zeros(3, self.width))
@@ -39,11 +35,11 @@ class Scorer(nn.Module):
 
     def forward(self, texts: Sequence[str]) -> Scores:
         device = self.letter_case.device
-        tokens = self.tokenizer(list(texts), truncation=True, max_length=MAX_TOKENS, return_offsets_mapping=True)
-        ids, mask = pad(tokens["input_ids"], self.tokenizer.pad_token_id, device)
+        rows = [self.tokenizer.encode(text) for text in texts]
+        ids, mask = pad([row.ids for row in rows], 0, device)
         embedded = self.network.get_input_embeddings()(ids)
         if self.attribute.restyles:
-            spans = zip(texts, tokens["offset_mapping"], strict=True)
+            spans = zip(texts, (row.offsets for row in rows), strict=True)
             cases, _ = pad([[_letter_case(text[a:b]) for a, b in row] for text, row in spans], 0, device)
             embedded = embedded + nn.functional.embedding(cases, self.letter_case).to(embedded.dtype)
         states = mean_pool(self.network(inputs_embeds=embedded, attention_mask=mask).last_hidden_state, mask)

@@ -13,6 +13,7 @@ from model.jobs import Options
 from model.lexicon import WORD
 from model.masking import PLACEHOLDER, Masked, straighten
 from model.preservation import Rules
+from model.pretrained import count_tokens
 from model.selection import Candidate, cost, left_behind, reaches
 
 MAX_PASSES = 3
@@ -95,8 +96,8 @@ class Search:
         """The words that carry the attribute by themselves."""
         if self.attribute.restyles:
             # Slang, typos and learned words may go. In casual text, a word that BERT knows whole is a name or a thing.
-            casual, pieces = self.encoding.grade < -1, self.model.scorer.tokenizer.tokenize
-            things = {word for word in words if not word.islower() or (casual and len(pieces(word)) == 1)}
+            casual, tokenizer = self.encoding.grade < -1, self.model.scorer.tokenizer
+            things = {word for word in words if not word.islower() or (casual and count_tokens(tokenizer, word) == 1)}
             return {word for word in words if self.model.lexicon.is_ordinary(word) or word not in things}
         graded = zip(words, self.model.grades(words), strict=True)
         return {word for word, grade in graded if (grade > -1 if self.attribute.ceiling else abs(grade) > 1)}

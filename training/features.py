@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from model.config import Architecture
+from model.checkpoint import Weights
+from model.config import Architecture, Attribute
 from model.ctvae import join_features
-from model.encoder import Embedder
-from model.packed import for_inference
-from model.scorer import Scorer
+from model.networks import Reference
+from model.pretrained import compute_dtype
 from training.int8 import hasten
 from training.loop import Run
 
@@ -33,10 +33,12 @@ class Features:
         return torch.cosine_similarity(a, b)
 
 
-def extract_features(run: Run, architecture: Architecture, scorer: Scorer, texts: Iterable[str]) -> Features:
+def extract_features(
+    run: Run, attribute: Attribute, architecture: Architecture, weights: Weights, texts: Iterable[str]
+) -> Features:
     ordered = sorted(set(texts), key=lambda text: (len(text), text))
-    embedder = Embedder(architecture.embedder_base, run.device)
-    for_inference(scorer.network, run.device)
+    networks = Reference(run.device, compute_dtype(run.device))
+    scorer, embedder = networks.scorer(attribute, architecture, weights), networks.embedder(architecture.embedder_base)
     hasten(scorer.network, run.device)
     hasten(embedder.network, run.device)
 

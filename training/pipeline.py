@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.progress import Progress
 from torch import Tensor
 
-from model.adapter import deltas, load_deltas, merge_adapters
+from model.adapter import deltas, load_adapted, load_deltas
 from model.checkpoint import Checkpoint, Weights, save_checkpoint, write_atomically
 from model.config import Calibration, Manifest
 from model.ctvae import CTVAE
@@ -20,7 +20,6 @@ from model.editor import Editor
 from model.errors import DataError
 from model.flow import with_z_a
 from model.pretrained import compute_dtype, default_device
-from model.scorer import Scorer
 from training.data import REPORTED, TONE, Corpus, Rated, Rows
 from training.editor_phase import editor_loss, train_editor, train_reader
 from training.examples import Example, draw_examples
@@ -104,7 +103,8 @@ def _fit_editor(
     shape, features = preset.architecture, latent.features
     assert shape.editor_base
     chance = run.random("editor")
-    editor = Editor(shape.editor_base, shape.editor_rank, shape.latent_size, compute_dtype(run.device)).to(run.device)
+    network = load_adapted(shape.editor_base, shape.editor_rank, compute_dtype(run.device))
+    editor = Editor(shape.editor_base, shape.latent_size, network).to(run.device)
     hasten(editor.network, run.device)
     if start:
         load_deltas(editor, start)
@@ -134,13 +134,10 @@ def _run_phases(
     run: Run, corpus: Corpus, preset: Preset, recipe: dict[str, Any], init: Checkpoint | None
 ) -> Checkpoint:
     weights = {"scorer": init.weights["scorer"] if init else train_scorer(run, corpus, preset)}
-    scorer = Scorer(corpus.attribute, preset.architecture).to(run.device)
-    load_deltas(scorer, weights["scorer"])
-    merge_adapters(scorer)
     needed = replace(corpus.train, rated=[]) if init else corpus.train  # the editor has no use for rated text
     texts = [rated.text for rated in (*needed.sentences(), *corpus.held_out.sentences(), *_validation(corpus))]
     texts += [text for rows in (corpus.train, corpus.held_out) for pair in _pairs(rows) for text in pair]
-    features = extract_features(run, preset.architecture, scorer, texts)
+    features = extract_features(run, corpus.attribute, preset.architecture, weights["scorer"], texts)
     if init:
         vae = CTVAE(preset.architecture, features.states.shape[1], init.words).to(run.device)
         load_deltas(vae, init.weights["vae"])

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from model.adapter import deltas
+from model.adapter import deltas, load_adapted
 from model.checkpoint import Weights
 from model.config import Attribute, Curve
 from model.pretrained import compute_dtype
@@ -28,7 +28,9 @@ def grade_miss(scores: Tensor, sentences: Sequence[Rated]) -> Tensor:
 
 def train_scorer(run: Run, corpus: Corpus, preset: Preset) -> Weights:
     run.random("scorer")
-    scorer = Scorer(corpus.attribute, preset.architecture, compute_dtype(run.device)).to(run.device)
+    shape = preset.architecture
+    network = load_adapted(shape.scorer_base, shape.scorer_rank, compute_dtype(run.device))
+    scorer = Scorer(corpus.attribute, shape, network).to(run.device)
     hasten(scorer.network, run.device)
     chance = run.random("scorer data")
     sentences = corpus.train.sentences()

@@ -1,0 +1,114 @@
+"""Builds an ONNX graph out of a transformer's parts, and runs it."""
+
+import platform
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+import onnxruntime
+import torch
+from numpy.typing import NDArray
+from onnx import TensorProto, helper, numpy_helper
+from torch import Tensor
+
+from model.tuned.weights import BaseWeights
+
+Array = NDArray[Any]
+Value = str  # the name of an edge
+MASKED = -1e4  # added to the attention score of a position that must not be seen
+_CONTRIB = "com.microsoft"
+_FUSED = {"MatMulIntegerToFloat", "MultiHeadAttention", "SkipLayerNormalization", "BiasGelu"}
+
+
+@cache
+def _start_threads() -> None:
+    """One pool for all graphs: pools of their own would spin against each other."""
+    onnxruntime.set_global_thread_pool_sizes(torch.get_num_threads(), 1)
+
+
+def signed_weights_are_exact() -> bool:
+    """Without VNNI, x86 sums products of unsigned and signed bytes in 16 bits, which overflow."""
+    return platform.machine().lower() not in ("x86_64", "amd64") or torch.cpu._is_vnni_supported()
+
+
+class Graph:
+    def __init__(self, weights: BaseWeights, heads: int, epsilon: float) -> None:
+        self.weights, self.heads, self.epsilon = weights, heads, epsilon
+        self._nodes: list[Any] = []
+        self._inputs: list[Any] = []
+        self._constants: list[Any] = []
+        self._step, self._zero = self.constant(np.float32(1 / 127)), self.constant(np.uint8(128))
+
+    def input(self, rank: int, kind: int = TensorProto.FLOAT) -> Value:
+        self._inputs.append(helper.make_tensor_value_info(f"input{len(self._inputs)}", kind, [None] * rank))
+        return self._inputs[-1].name
+
+    def constant(self, value: Any) -> Value:
+        self._constants.append(numpy_helper.from_array(np.asarray(value), f"constant{len(self._constants)}"))
+        return self._constants[-1].name
+
+    def several(self, operator: str, count: int, *inputs: Value, **attributes: Any) -> list[Value]:
+        outputs = [f"node{len(self._nodes)}.{index}" for index in range(count)]
+        domain = _CONTRIB if operator in _FUSED else None
+        self._nodes.append(helper.make_node(operator, inputs, outputs, domain=domain, **attributes))
+        return outputs
+
+    def op(self, operator: str, *inputs: Value, **attributes: Any) -> Value:
+        return self.several(operator, 1, *inputs, **attributes)[0]
+
+    def product(self, x: Value, weight: Tensor) -> Value:
+        """x times the transpose of `weight`, in 8 bits. Each row of either has its own scale, so none sways another."""
+        scale = weight.abs().amax(1).clamp(min=1e-20) / 127
+        integers, offset = (weight / scale[:, None]).round_().to(torch.int8).T.contiguous(), ""
+        if not signed_weights_are_exact():
+            integers, offset = integers.view(torch.uint8) ^ 128, self._zero
+        peak = self.op("ReduceMax", self.op("Abs", x), axes=[-1])
+        rows = self.op("QuantizeLinear", self.op("Div", x, peak), self._step, self._zero)
+        operands = rows, self.constant(integers), self._step, self.constant(scale), self._zero, offset
+        return self.op("Mul", self.op("MatMulIntegerToFloat", *operands), peak)
+
+    def project(self, x: Value, *layers: str) -> list[Value]:
+        """Several linear layers of one size on one input, as one product."""
+        weights, biases = zip(*map(self.weights.linear, layers), strict=True)
+        joined = self.op("Add", self.product(x, torch.cat(weights)), self.constant(torch.cat(biases)))
+        return self.several("Split", len(layers), joined, axis=-1) if layers[1:] else [joined]
+
+    def attend(self, query: Value, keys: Value, values: Value, bias: Value = "") -> Value:
+        return self.op("MultiHeadAttention", query, keys, values, "", "", bias, num_heads=self.heads)
+
+    def _gain_and_shift(self, norm: str) -> list[Value]:
+        return [self.constant(self.weights[f"{norm}.{part}"]) for part in ("weight", "bias")]
+
+    def normalise(self, x: Value, norm: str) -> Value:
+        return self.op("LayerNormalization", x, *self._gain_and_shift(norm), epsilon=self.epsilon)
+
+    def add_to(self, residual: Value, x: Value, layer: str, norm: str) -> Value:
+        """norm(residual + layer(x))"""
+        weight, bias = self.weights.linear(layer)
+        operands = self.product(x, weight), residual, *self._gain_and_shift(norm), self.constant(bias)
+        return self.op("SkipLayerNormalization", *operands, epsilon=self.epsilon)
+
+    def feed_forward(self, x: Value, first: str, second: str, norm: str) -> Value:
+        weight, bias = self.weights.linear(first)
+        return self.add_to(x, self.op("BiasGelu", self.product(x, weight), self.constant(bias)), second, norm)
+
+    def compile(self, outputs: Sequence[Value]) -> Callable[..., list[Array]]:
+        """A function from the inputs, in the order in which they were declared, to `outputs`."""
+        _start_threads()
+        names = [declared.name for declared in self._inputs]
+        ends = [helper.make_empty_tensor_value_info(name) for name in outputs]
+        versions = [helper.make_opsetid("", 17), helper.make_opsetid(_CONTRIB, 1)]
+        model = helper.make_model(helper.make_graph(self._nodes, "ctvae", self._inputs, ends), opset_imports=versions)
+        model.ir_version = 10
+        while self._constants:
+            model.graph.initializer.append(self._constants.pop())
+        content = model.SerializeToString()
+        del model
+        options = onnxruntime.SessionOptions()
+        options.use_per_session_threads = False
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL  # it is fused already
+        options.enable_cpu_mem_arena = options.enable_mem_pattern = False  # both grow with every new shape
+        session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+        session._model_bytes = None  # a second copy of the weights, kept only to change providers
+        return lambda *inputs: session.run(outputs, dict(zip(names, inputs, strict=True)))

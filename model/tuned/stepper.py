@@ -1,0 +1,104 @@
+"""The editor's decoder over a tree of prefixes.
+
+A pass costs as much in reading the weights as some sixteen tokens cost in arithmetic. Most of a rewrite is copied, so
+each pass also reads the source tokens that each beam is likely to copy next; a step whose beams were all guessed needs
+no pass. Guesses change the time taken, never the probabilities.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from model.editor import Editor
+from model.tuned.bart import TunedBart
+from model.tuned.graph import MASKED, Array
+
+GUESS_WHILE_COPYING = 8
+GUESS_AFTER_EDIT = 2
+
+
+@dataclass(eq=False)
+class _Prefix:
+    token: int
+    ancestors: list[int]  # their places in the store
+    cursor: int = 0  # the place in the source of the token that it would copy next
+    copying: bool = True
+    place: int = -1  # its own, once it has been read
+    children: dict[int, "_Prefix"] = field(default_factory=dict)
+
+
+class TreeStepper:
+    def __init__(self, editor: Editor, source: str, z_s: Tensor, tone: bool) -> None:
+        self.network: TunedBart = editor.network
+        self.text, (first, self.start), self.end = editor.detokenize, editor.opening, editor.end
+        self.source, copyable, self.max_length = editor.read(source)
+        prefix, encoder_offset, decoder_offset = editor.conditioner(z_s, torch.tensor([tone]))
+        self.offset = decoder_offset[0]
+        tokens = self.network.embed([self.start, *self.source, self.end])
+        embedded = torch.cat([tokens[:1], prefix[0], tokens[1:] + encoder_offset[0]])
+        self.memory = self.network.encode((embedded + self.network.encoder_positions[: len(embedded)])[None].numpy())
+        further = np.array(sorted(set(copyable)), dtype=np.int64)
+        further = further[~np.isin(further, self.network.shortlist, kind="table")]
+        self.vocabulary = np.concatenate([self.network.shortlist, further])
+        self.further = self.network.output_vectors(further).T.contiguous().numpy()
+        self.store = np.empty((len(self.memory), 128, embedded.shape[1]), np.float32)  # each layer's keys and values
+        self.successors: list[tuple[Array, Array]] = []
+        self.unread: list[_Prefix] = []
+        self.beams = [self._queue(_Prefix(first, []))]
+
+    def _queue(self, prefix: _Prefix) -> _Prefix:
+        prefix.place = len(self.successors) + len(self.unread)
+        self.unread.append(prefix)
+        return prefix
+
+    def _extend(self, parent: _Prefix, token: int) -> _Prefix:
+        ahead = self.source[parent.cursor : parent.cursor + 6]
+        child = parent.children[token] = _Prefix(token, [*parent.ancestors, parent.place], parent.cursor)
+        if token in ahead:
+            child.cursor += ahead.index(token) + 1
+        elif token != self.start:
+            child.copying = False
+        return self._queue(child)
+
+    def _guess(self, prefix: _Prefix, parent: _Prefix) -> None:
+        start, length = prefix.cursor, GUESS_WHILE_COPYING if prefix.copying else GUESS_AFTER_EDIT
+        if prefix.token == self.start:
+            length = len(self.source)
+        elif not prefix.copying and prefix.cursor:  # a new word mostly replaces one, except at the very start
+            start += 1
+        for token in self.source[start : start + length]:
+            prefix = self._extend(prefix, token)
+
+    def _read(self, count: int) -> None:
+        unread, self.unread, known = self.unread, [], len(self.successors)
+        past = sorted({place for prefix in unread for place in prefix.ancestors if place < known})
+        seen = np.full((len(unread), known + len(unread)), MASKED, np.float32)
+        for row, prefix in zip(seen, unread, strict=True):
+            row[[*prefix.ancestors, prefix.place]] = 0
+        bias = seen[:, [*past, *range(known, known + len(unread))]][None, None]
+        positions = self.network.decoder_positions[torch.tensor([len(prefix.ancestors) for prefix in unread])]
+        embedded = self.network.embed([prefix.token for prefix in unread]) + self.offset + positions
+        wanted = np.array([min(count, len(self.vocabulary))])
+        log_probs, places, *made = self.network.decode(
+            embedded[None].numpy(), bias, self.further, wanted, *self.memory, *self.store.take(past, axis=1)[:, None]
+        )
+        self.successors += zip(log_probs[0], self.vocabulary[places[0]], strict=True)
+        while len(self.successors) > self.store.shape[1]:
+            self.store = np.concatenate([self.store, np.empty_like(self.store)], axis=1)
+        for store, new in zip(self.store, made, strict=True):
+            store[known : len(self.successors)] = new[0]
+
+    def step(self, tokens: Sequence[int], parents: Sequence[int], count: int) -> tuple[Array, Array]:
+        beams = []
+        for token, parent in zip(tokens, (self.beams[index] for index in parents), strict=True):
+            if token not in parent.children:
+                self._guess(self._extend(parent, token), parent)
+            beams.append(parent.children[token])
+        self.beams = beams
+        if self.unread:
+            self._read(count)
+        log_probs, options = zip(*(self.successors[beam.place] for beam in beams), strict=True)
+        return np.stack(log_probs), np.stack(options)
