@@ -3,7 +3,7 @@ from itertools import pairwise
 import pytest
 import torch
 
-from model.adapter import load_deltas, merge_adapters
+from model.adapter import load_adapted, load_deltas, merge_adapters
 from model.beam import CLOSE, FREE
 from model.catalog import SHIPPED
 from model.checkpoint import load_checkpoint
@@ -41,20 +41,20 @@ def test_sampling_follows_its_seed(sentiment):
 
 def test_cached_decoding_with_merged_weights_matches_the_training_pass(sentiment):
     shape = sentiment.architecture
-    editor = Editor(shape.editor_base, shape.editor_rank, shape.latent_size)
+    editor = Editor(shape.editor_base, shape.latent_size, load_adapted(shape.editor_base, shape.editor_rank))
     load_deltas(editor, load_checkpoint(SHIPPED / "sentiment").weights["editor"])
     source, z_s = "the soup was cold.", sentiment.encode("the soup was great.").z_s
     (source_ids,), (target_ids,) = editor.tokenize([source]), editor.tokenize(["the soup was hot!"])
-    editor.shortlist[[*editor.tokenize([source.title()])[0], editor.opening[0]]] = True
+    editor.shortlist[editor.tokenize([source.title()])[0]] = True
     expected = editor([source_ids], [target_ids], z_s, torch.tensor([False]))
     merge_adapters(editor)
     stepper = EditorStepper(editor, source, z_s, False)
-    tokens = [stepper.start, *torch.searchsorted(stepper.vocabulary, torch.tensor(target_ids)).tolist(), stepper.end]
+    tokens = [stepper.start, *target_ids, stepper.end]
     losses, parent = [], 0
     for token, following in pairwise(tokens):
         # The true beam changes places with a decoy at every step.
         beams = [token, tokens[1]] if parent else [tokens[1], token]
-        log_probs = stepper.step(torch.tensor(beams), torch.tensor([parent, parent]))
+        log_probs, options = stepper.step(beams, [parent, parent], 100)
         parent = 1 - parent
-        losses.append(-log_probs[parent, following])
-    torch.testing.assert_close(torch.stack(losses), expected, atol=2e-3, rtol=0)
+        losses.append(-log_probs[parent][options[parent] == following].item())
+    torch.testing.assert_close(torch.tensor(losses), expected, atol=2e-3, rtol=0)

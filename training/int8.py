@@ -41,7 +41,7 @@ class Int8Linear(nn.Module):
         self.scale, self.bias = scale[:, 0], layer.bias.data
 
     def forward(self, x: Tensor) -> Tensor:
-        product = _Product.apply(x.flatten(0, -2), self)
+        product = _Product.apply(x.flatten(0, -2), self)  # type: ignore[no-untyped-call]
         return product if x.dim() == 2 else product.unflatten(0, x.shape[:-1])
 
 
