@@ -1,23 +1,26 @@
 """Names and numbers, as people type them."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 
 TEXT_NAMES = ("text", "sentence", "review", "comment", "message", "utterance", "tweet", "content", "body")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_ACCOUNTING = re.compile(r"^\(([\d.,]+)\)$|^([\d.,]+)-$")  # (2.5) and 2.5- are negative
 
 
 @lru_cache(maxsize=1024)
 def key(name: str) -> str:
     """A header or a label, without its letter case and its way of spacing words."""
-    return re.sub(r"(?<=\w)[\s_-]+(?=\w)", "_", name.strip().casefold())
+    return re.sub(r"(?<=\w)[\s_-]+(?=\w)", "_", unicodedata.normalize("NFKC", name).strip().casefold())
 
 
 def number(value: object) -> float | None:
     """A finite number, or None. A comma is a decimal mark: scores do not run to thousands."""
     if isinstance(value, str):
-        typed = value.strip().removeprefix("'").replace("−", "-").replace("–", "-")
+        typed = unicodedata.normalize("NFKC", value).strip().removeprefix("'").replace("−", "-").replace("–", "-")
+        typed = _ACCOUNTING.sub(r"-\1\2", typed)
         value = float(typed.replace(",", ".")) if _NUMBER.fullmatch(typed) else None
     if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < 1e300:
         return None

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from tabular.cells import key
+from tabular.cells import key, number
 from tabular.delimited import Dialect, Record, split_records
 
 DELIMITERS = ",;\t|"
@@ -19,11 +19,21 @@ class Header:
     names: list[str]
     dialect: Dialect
     wanted: bool = True
+    is_regular: bool = True  # it has several columns, and nearly every row below it has as many
 
 
 def _filled(record: Record) -> int:
     """How many cells it has, up to the last that holds anything."""
     return max((place for place, cell in enumerate(record.cells, 1) if cell.strip()), default=0)
+
+
+def _is_data(record: Record, above: Sequence[Record], below: Sequence[Record]) -> bool:
+    """A row such as `7,comment,Hello` holds a wanted name by chance, and the real header is above it."""
+    if not any(_filled(row) >= _filled(record) > 1 for row in above):
+        return False
+    others = (row.cells for row in below if row.cells != record.cells)
+    recurs = any(cell == mine != "" for cells in others for cell, mine in zip(cells, record.cells, strict=False))
+    return recurs or number(record.cells[0]) is not None
 
 
 def _candidates(
@@ -35,10 +45,11 @@ def _candidates(
         width, below = len(record.cells), records[place + 1 : place + LOOK_AHEAD]
         agreeing = sum(len(row.cells) == width or _filled(row) == _filled(record) for row in below)
         several = sum(bool(cell.strip()) for cell in record.cells) > 1
-        is_wanted = wanted([key(cell) for cell in record.cells])
+        is_wanted = wanted([key(cell) for cell in record.cells]) and not _is_data(record, records[:place], below)
         is_spaced = width > 1 and record.raw.count(f"{delimiter} ") >= width - 1
+        is_regular = several and bool(below) and agreeing >= 0.8 * len(below)
         rank = is_wanted, several and 2 * agreeing >= len(below), -record.line, width
-        yield rank, Header(record.line, record.cells, Dialect(delimiter, is_spaced, width), is_wanted)
+        yield rank, Header(record.line, record.cells, Dialect(delimiter, is_spaced, width), is_wanted, is_regular)
 
 
 def find_header(lines: Sequence[tuple[int, str]], delimiters: str, wanted: Wanted) -> Header | None:

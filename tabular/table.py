@@ -1,6 +1,7 @@
 """Opens a CSV, TSV, JSON Lines or text file as a stream of rows."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -16,6 +17,7 @@ from tabular.text import TextFile
 Kind = Literal["delimited", "jsonl", "text"]
 KINDS: dict[str, Kind] = {".csv": "delimited", ".tsv": "delimited", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 _SAMPLE_LINES = 500
+_JSON_ARRAY = re.compile(r'\s*\[\s*\{\s*"')
 _DELIMITER_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 
 
@@ -28,6 +30,7 @@ class Row:
     values: dict[str, Any] | None = None  # by the `key` of each column
     problem: str | None = None
     cells: list[str] = field(default_factory=list)
+    is_header: bool = False
 
     @property
     def is_data(self) -> bool:
@@ -88,7 +91,11 @@ class Table:
             yield Row(number, line.rstrip("\r\n"))
         for record in split_records(lines, header.dialect):
             row = Row(record.line, record.raw, cells=record.cells)
-            if record.line == header.line or record.cells == header.names or not "".join(record.cells).strip():
+            # Joined files repeat the header. In a lone column, that word may as well be the data.
+            repeats = header.line and len(columns) > 1 and record.cells == header.names
+            if record.line == header.line or repeats:
+                yield replace(row, is_header=True)
+            elif not "".join(record.cells).strip():
                 yield row
             elif record.problem:
                 yield replace(row, problem=record.problem)
@@ -114,14 +121,16 @@ def open_table(
     newline = first[len(first.rstrip("\r\n")) :] or "\n"
     suffix = suffix_of(path)
     kind = KINDS.get(suffix)
+    if _JSON_ARRAY.match("".join(line for _, line in sample[:5])):
+        raise TableError(path, 1, "it is one JSON array; write one object a line, as `jq -c '.[]'` does")
     if kind == "jsonl" or suffix == ".json" or (not kind and _json_row(1, first).values):
         return Table(file, "jsonl", newline=newline)
     delimiters = "\t" + DELIMITERS if suffix == ".tsv" else DELIMITERS  # the first is that of a lone column
     header = find_header(sample, delimiters, wanted if has_header else lambda _: True)
-    if may_be_text and not kind and not (header and header.wanted and len(header.names) > 1 and header.line <= 5):
+    # Prose has commas too, so without a wanted name it takes tabs to make a table of a .txt file.
+    is_table = header and header.is_regular and (header.dialect.delimiter == "\t" or (has_header and header.wanted))
+    if header is None or (may_be_text and not kind and not is_table):
         return Table(file, "text", newline=newline)
-    if header is None:
-        return Table(file, "text", newline=newline)  # it is empty
     if not has_header:
         names = [str(place) for place in range(1, len(header.names) + 1)]
         header = Header(0, names, Dialect(header.dialect.delimiter, width=len(names)))

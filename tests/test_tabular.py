@@ -70,6 +70,8 @@ def test_the_kind_of_a_txt_file_comes_from_its_content(tmp_path):
     assert texts(tmp_path, "id\ttext\n1\ta\n", "rows.txt", may_be_text=True) == ["a"]
     assert texts(tmp_path, '{"Text": "a"}\n', "rows.txt", may_be_text=True) == ["a"]
     assert texts(tmp_path, 'Well, "no"\ntext\n', "rows.txt", may_be_text=True) == ['Well, "no"', "text"]
+    assert texts(tmp_path, "Call, text\nor write\n", "rows.txt", may_be_text=True) == ["Call, text", "or write"]
+    assert texts(tmp_path, "a, b\nc, d\n", "rows.txt", may_be_text=True, has_header=False) == ["a, b", "c, d"]
 
 
 @pytest.mark.parametrize(
@@ -79,6 +81,7 @@ def test_the_kind_of_a_txt_file_comes_from_its_content(tmp_path):
         ("text\nпривет\n".encode("cp1251"), "line 2: .*--encoding"),
         (CLEAN.encode("utf-16")[:-1], "cut short"),
         (gzip.compress(CLEAN.encode())[:-9], "cannot read"),
+        (b'[\n{"text": "a"}]', "line 1: it is one JSON array"),
         (b"PK\x03\x04...", "save it as CSV"),
     ],
 )
@@ -92,6 +95,14 @@ def test_another_encoding_can_be_named(tmp_path):
 
 
 def test_numbers_and_names_are_read_as_typed():
-    assert [number(typed) for typed in ("-1,5", " +2 ", "−.5", "1E0")] == [-1.5, 2, -0.5, 1]
+    assert [number(typed) for typed in ("-1,5", " +2 ", "−.5", "1E0", "(2)", "2-", "２")] == [
+        -1.5,
+        2,
+        -0.5,
+        1,
+        -2,
+        -2,
+        2,
+    ]
     assert {number(typed) for typed in ("nan", "1,000.5", "1_0", "", True, 10**400)} == {None}
     assert key(" Source-Label ") == key("source label") == "source_label"

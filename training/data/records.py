@@ -66,7 +66,8 @@ class RecordReader:
         low, high = map(number, ends)
         if low is None or high is None:
             top = self.attribute.max_grade
-            raise ValueError(f"a grade must be a number from {-top} to {top}, but is {value!r}; words are labels")
+            hint = "; for a column of words, use --label-column" if isinstance(value, str) and value.isalpha() else ""
+            raise ValueError(f"a grade must be a number from {-top} to {top}, but is {value!r}{hint}")
         return Score(low, high, is_grade)
 
     def _mark_columns(self, values: Values, prefix: str) -> list[tuple[str, bool]]:
