@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -132,6 +133,42 @@ def generate(
     """Write new sentences at a grade."""
     answer = _ask("generate", checkpoints, attribute=attribute, grade=grade, count=count, decoder=decoder, seed=seed)
     print(answer.model_dump_json() if as_json else "\n".join(sentence.text for sentence in answer.sentences))
+
+
+@cli.command()
+def bulk(
+    source: Annotated[Path, Argument(metavar="IN", help="A CSV, TSV, JSON Lines or text file.")],
+    out: Annotated[Path, Argument(metavar="OUT", help="The file to write. Repeat the command to resume.")],
+    attribute: Name,
+    grade: Grade,
+    column: Annotated[str | None, Option(help="The column to rewrite.", show_default="text")] = None,
+    url: Annotated[str | None, Option(help="A running service; without it, the models are loaded here.")] = None,
+    api_key: Annotated[str | None, Option(envvar="CTVAE_API_KEY", help="For the service at --url.")] = None,
+    keep: Keep = None,
+    mode: Mode = "opinion",
+    on_miss: OnMiss = "nearest",
+    decoder: Decoder = "editor",
+    seed: int | None = None,
+    concurrency: Annotated[int, Option(min=1, max=64, help="Rows in flight.")] = 8,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace any OUT, or an unfinished run of it.")] = False,
+    encoding: Encoding = None,
+    header: HasHeader = True,
+    checkpoints: Checkpoints = None,
+) -> None:
+    """Rewrite a column of a file."""
+    from app.bulk.run import Task, run
+
+    options = {"keep": keep, "mode": mode, "on_miss": on_miss, "decoder": decoder, "seed": seed}
+    fields = {"attribute": attribute.lower(), "grade": grade, **options}
+    task = Task(source, out, fields, column, encoding, header, concurrency, overwrite)
+    if url is not None:
+        from app.bulk.remote import with_service
+
+        run(task, partial(with_service, url, api_key))
+    else:
+        from app.bulk.local import with_models
+
+        run(task, partial(with_models, _settings(checkpoints=checkpoints)))
 
 
 @cli.command()
