@@ -180,6 +180,7 @@ def train(
     max_grade: Annotated[int | None, Option(help="Grades run from minus this to this.")] = None,
     seed: int = 0,
     init: Annotated[Path | None, Option(help="Train this checkpoint's editor further.")] = None,
+    reversible: Annotated[bool, Option(help="Off, two networks replace the flow: the paper's CTVAE-NR.")] = True,
     scorer_steps: Annotated[int | None, Option(min=1)] = None,
     vae_steps: Annotated[int | None, Option(min=1)] = None,
     editor_steps: Annotated[int | None, Option(min=1)] = None,
@@ -214,6 +215,8 @@ def train(
 
     steps = {"scorer_steps": scorer_steps, "vae_steps": vae_steps, "editor_steps": editor_steps}
     settings = PRESETS[preset].model_copy(update={name: count for name, count in steps.items() if count})
+    shape = settings.architecture.model_copy(update={"reversible": reversible})
+    settings = settings.model_copy(update={"architecture": shape})
     pipeline.train(corpus, settings, out, seed, start)
     print(f"Wrote {out}. Serve it with: ctvae serve --checkpoints {out}")
 

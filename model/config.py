@@ -41,6 +41,8 @@ class Architecture(Frozen):
     posterior_hidden: int = 256
     flow_steps: int = 3
     flow_hidden: int = 100
+    # False is the paper's CTVAE-NR. It is written only then, so that earlier releases open every other checkpoint.
+    reversible: bool = Field(default=True, exclude_if=bool)
     word_size: int = 192
     gru_hidden: int = 384
 

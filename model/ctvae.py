@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from model.config import Architecture
 from model.encoder import Posterior
-from model.flow import Flow
+from model.flow import Flow, NonReversible, Transformation
 from model.gru import GruDecoder
 
 
@@ -30,12 +30,17 @@ class AttributeHead(nn.Module):
         return -0.5 * ((z_a - self.Z_MAX * strength) / self.NOISE) ** 2
 
 
+def new_transformation(architecture: Architecture) -> Transformation:
+    size, hidden = architecture.latent_size, architecture.flow_hidden
+    return Flow(size, architecture.flow_steps, hidden) if architecture.reversible else NonReversible(size, hidden)
+
+
 class CTVAE(nn.Module):
     def __init__(self, architecture: Architecture, width: int, words: Sequence[str]) -> None:
         super().__init__()
         size = architecture.latent_size
         self.posterior = Posterior(width, architecture.posterior_hidden, size)
-        self.flow = Flow(size, architecture.flow_steps, architecture.flow_hidden)
+        self.flow = new_transformation(architecture)
         self.head = AttributeHead()
         self.gru = GruDecoder(words, size, architecture.word_size, architecture.gru_hidden)
 

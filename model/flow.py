@@ -1,4 +1,4 @@
-"""The invertible map between z_s and z_f = (z_u, z_a): Eqs. 3-6 and 10-13."""
+"""The invertible map between z_s and z_f = (z_u, z_a): Eqs. 3-6 and 10-13. And its ablation, CTVAE-NR."""
 
 import torch
 from torch import Tensor, nn
@@ -49,6 +49,39 @@ class Flow(nn.Module):
             shift, log_scale = psi_1(z_u)  # Eq. 12
             z_a = (z_a - shift) / log_scale.exp()  # Eq. 13
         return torch.cat([z_u, z_a], dim=-1)
+
+
+class Gaussian(nn.Module):
+    """A diagonal Gaussian given z. Its linear path keeps a narrow hidden layer from being a bottleneck."""
+
+    def __init__(self, size: int, hidden: int) -> None:
+        super().__init__()
+        self.linear = nn.Linear(size, size)
+        self.psi = Psi(size, size, hidden)
+
+    def forward(self, z: Tensor) -> tuple[Tensor, Tensor]:
+        """The mean and the log standard deviation. z: (batch, size)"""
+        shift, log_std = self.psi(z)
+        return self.linear(z) + shift, log_std
+
+
+class NonReversible(nn.Module):
+    """CTVAE-NR (section 4.2): q(z_f | z_s) and p(z_s | z_f) are separate networks. Serving uses their means."""
+
+    def __init__(self, size: int, hidden: int) -> None:
+        super().__init__()
+        self.q, self.p = Gaussian(size, hidden), Gaussian(size, hidden)
+
+    def forward(self, z_s: Tensor) -> tuple[Tensor, Tensor]:
+        """The mean and the log standard deviation of z_f. z_s: (batch, size)"""
+        return self.q(z_s)
+
+    def inverse(self, z_f: Tensor) -> Tensor:
+        """It undoes `forward` only as far as it has learned to."""
+        return self.p(z_f)[0]
+
+
+Transformation = Flow | NonReversible
 
 
 def with_z_a(z_f: Tensor, z_a: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from model.config import Curve
 from model.editor import Editor
-from model.flow import Flow, with_z_a
+from model.flow import Transformation, with_z_a
 from training.examples import Example
 from training.loop import Run, batches_by_length, fit
 from training.presets import Preset
@@ -16,7 +16,7 @@ from training.presets import Preset
 SHORTLIST = 8000
 
 
-def train_reader(run: Run, editor: Editor, flow: Flow, z_f: Tensor, grade_to_z_a: Curve, steps: int) -> None:
+def train_reader(run: Run, editor: Editor, flow: Transformation, z_f: Tensor, grade_to_z_a: Curve, steps: int) -> None:
     """Teach the editor where z_s keeps the strength, which is far cheaper before it must also write."""
     low, high = grade_to_z_a.y[0], grade_to_z_a.y[-1]
 

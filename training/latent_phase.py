@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from model.config import Attribute, Curve
 from model.ctvae import CTVAE
+from model.flow import Flow, Transformation
 from model.gru import END, RESERVED, UNKNOWN, split_words
 from model.pretrained import compute_dtype, pad
 from training.loop import Run, batches_by_length, draw, fit
@@ -56,15 +57,28 @@ def train_vae(
     fit(run, "vae", nn.ModuleList([vae.posterior, vae.gru]), loss_at, len(batches), rate=3e-3)
 
 
+def _transform(flow: Transformation, z_s: Tensor, kl_weight: float) -> tuple[Tensor, Tensor]:
+    """z_f, and up to a constant log p(z_s), or for CTVAE-NR its variational bound. z_s: (batch, size)"""
+    if isinstance(flow, Flow):
+        z_f, log_det = flow(z_s)
+        # A change of variables adds the log-determinant; Eqs. 14 and 18 print it with a minus.
+        return z_f, -0.5 * (z_f**2).sum(-1) + log_det
+    mean, log_std = flow.q(z_s)
+    z_f = mean + log_std.exp() * torch.randn_like(mean)
+    kl = (0.5 * (mean**2 + (2 * log_std).exp() - 1) - log_std).sum(-1)
+    mean, log_std = flow.p(z_f)
+    # z_s is nearly N(0, I) already, so at a weight of 1 the bound would be highest with z_f ignored.
+    return z_f, -(0.5 * ((z_s - mean) / log_std.exp()) ** 2 + log_std).sum(-1) - kl_weight * kl
+
+
 def train_flow(run: Run, vae: CTVAE, states: Tensor, strength: Tensor, preset: Preset) -> None:
     with torch.no_grad():
         mean, log_std = vae.posterior(states)
 
     def loss_at(_: int) -> Tensor:
         batch = torch.randint(len(mean), (256,))
-        z_f, log_det = vae.flow(mean[batch] + log_std[batch].exp() * torch.randn_like(mean[batch]))
-        # A change of variables adds the log-determinant; Eqs. 14 and 18 print it with a minus.
-        log_density = -0.5 * (z_f**2).sum(-1) + log_det
+        z_s = mean[batch] + log_std[batch].exp() * torch.randn_like(mean[batch])
+        z_f, log_density = _transform(vae.flow, z_s, preset.kl_weight)
         if preset.graded:
             log_attribute = vae.head.grade_log_prob(z_f[:, -1], strength[batch])
         else:

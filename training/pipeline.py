@@ -20,6 +20,7 @@ from model.editor import Editor
 from model.errors import DataError
 from model.flow import with_z_a
 from model.pretrained import compute_dtype, default_device
+from training.ablation import ablation_preset, replace_flow
 from training.data import REPORTED, TONE, Corpus, Rated, Rows
 from training.editor_phase import editor_loss, train_editor, train_reader
 from training.examples import Example, draw_examples
@@ -134,11 +135,14 @@ def _run_phases(
     run: Run, corpus: Corpus, preset: Preset, recipe: dict[str, Any], init: Checkpoint | None
 ) -> Checkpoint:
     weights = {"scorer": init.weights["scorer"] if init else train_scorer(run, corpus, preset)}
-    needed = replace(corpus.train, rated=[]) if init else corpus.train  # the editor has no use for rated text
+    keeps_flow = init and init.manifest.architecture.reversible == preset.architecture.reversible
+    needed = replace(corpus.train, rated=[]) if keeps_flow else corpus.train  # the editor has no use for rated text
     texts = [rated.text for rated in (*needed.sentences(), *corpus.held_out.sentences(), *_validation(corpus))]
     texts += [text for rows in (corpus.train, corpus.held_out) for pair in _pairs(rows) for text in pair]
     features = extract_features(run, corpus.attribute, preset.architecture, weights["scorer"], texts)
-    if init:
+    if init and not keeps_flow:
+        latent = Latent(*replace_flow(run, init, needed.sentences(), _validation(corpus), features, preset), features)
+    elif init:
         vae = CTVAE(preset.architecture, features.states.shape[1], init.words).to(run.device)
         load_deltas(vae, init.weights["vae"])
         latent = Latent(vae, init.manifest.calibration, features)
@@ -178,15 +182,17 @@ def _claim(folder: Path, plan: dict[str, Any], console: Console) -> None:
 
 
 def train(corpus: Corpus, preset: Preset, out: Path, seed: int = 0, init: Checkpoint | None = None) -> Manifest:
-    """With `init`, keep its scorer and latent space and train its editor further."""
+    """With `init`, keep its scorer and latent space and train its editor further, or for CTVAE-NR replace its flow."""
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+    if init and not preset.architecture.reversible:
+        preset = ablation_preset(preset, init)
+    elif init:
+        preset = preset.model_copy(update={"architecture": init.manifest.architecture})
     rows = corpus.train
     if preset.max_rows:
         kinds: list[list[Any]] = [rows.ladders, rows.rated, rows.pairs]
         rows = Rows(*(kind[:: -(-len(kind) // preset.max_rows) or 1] for kind in kinds))
         corpus = replace(corpus, train=rows)
-    if init:
-        preset = preset.model_copy(update={"architecture": init.manifest.architecture})
     console.print(f"training on {len(rows.ladders)} ladders, {len(rows.pairs)} pairs and {len(rows.rated)} rated texts")
     if preset.architecture.editor_base and not _pairs(rows):
         if init:
