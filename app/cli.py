@@ -182,6 +182,7 @@ def train(
     init: Annotated[Path | None, Option(help="Train this checkpoint's editor further.")] = None,
     reversible: Annotated[bool, Option(help="Off, two networks replace the flow: the paper's CTVAE-NR.")] = True,
     scorer_steps: Annotated[int | None, Option(min=1)] = None,
+    rescore_steps: Annotated[int | None, Option(min=1, help="With --init, train its scorer further too.")] = None,
     vae_steps: Annotated[int | None, Option(min=1)] = None,
     editor_steps: Annotated[int | None, Option(min=1)] = None,
     text_column: Annotated[str | None, Option(help="The column of texts.")] = None,
@@ -214,6 +215,7 @@ def train(
     from training.presets import PRESETS
 
     steps = {"scorer_steps": scorer_steps, "vae_steps": vae_steps, "editor_steps": editor_steps}
+    steps["rescore_steps"] = rescore_steps
     settings = PRESETS[preset].model_copy(update={name: count for name, count in steps.items() if count})
     shape = settings.architecture.model_copy(update={"reversible": reversible})
     settings = settings.model_copy(update={"architecture": shape})

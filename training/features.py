@@ -32,9 +32,20 @@ class Features:
         a, b = (self.states[self.rows(texts), : self.embedding_width].float() for texts in (first, second))
         return torch.cosine_similarity(a, b)
 
+    def joined(self, other: "Features") -> "Features":
+        """`other` holds none of these texts."""
+        index = self.index | {text: len(self.index) + row for text, row in other.index.items()}
+        states, scores = torch.cat([self.states, other.states]), torch.cat([self.scores, other.scores])
+        return Features(index, states, scores, self.embedding_width)
+
 
 def extract_features(
-    run: Run, attribute: Attribute, architecture: Architecture, weights: Weights, texts: Iterable[str]
+    run: Run,
+    attribute: Attribute,
+    architecture: Architecture,
+    weights: Weights,
+    texts: Iterable[str],
+    name: str = "features",
 ) -> Features:
     ordered = sorted(set(texts), key=lambda text: (len(text), text))
     networks = Reference(run.device, compute_dtype(run.device))
@@ -52,5 +63,5 @@ def extract_features(
             scores.append(scored.score)
         return {"states": torch.cat(states), "scores": torch.cat(scores)}
 
-    stored = run.cached(f"features-{hashlib.sha256(repr(ordered).encode()).hexdigest()[:8]}", compute)
+    stored = run.cached(f"{name}-{hashlib.sha256(repr(ordered).encode()).hexdigest()[:8]}", compute)
     return Features({text: i for i, text in enumerate(ordered)}, stored["states"], stored["scores"], embedder.width)

@@ -29,6 +29,7 @@ from training.int8 import hasten
 from training.latent_phase import build_vocabulary, calibrate_z_a, train_flow, train_vae
 from training.loop import Run
 from training.presets import Preset
+from training.rescore import refit_posterior
 from training.scorer_phase import calibrate_scores, grade_miss, train_scorer
 
 WORK_FOLDER = ".training"
@@ -97,6 +98,18 @@ def _fit_latent(run: Run, corpus: Corpus, features: Features, preset: Preset) ->
     return Latent(vae, calibration, features)
 
 
+def _keep_latent(run: Run, corpus: Corpus, features: Features, preset: Preset, init: Checkpoint) -> Latent:
+    vae = CTVAE(preset.architecture, features.states.shape[1], init.words).to(run.device)
+    load_deltas(vae, init.weights["vae"])
+    calibration = init.manifest.calibration
+    if preset.rescore_steps:
+        checks = _validation(corpus)
+        to_grade = calibrate_scores(corpus.attribute, features.scores[features.rows(r.text for r in checks)], checks)
+        refit_posterior(run, vae, init, features, to_grade)
+        calibration = calibration.model_copy(update={"score_to_grade": to_grade})
+    return Latent(vae, calibration, features)
+
+
 def _fit_editor(
     run: Run, corpus: Corpus, latent: Latent, preset: Preset, start: Weights | None
 ) -> tuple[Weights, float | None]:
@@ -134,7 +147,8 @@ def _validate(corpus: Corpus, latent: Latent) -> dict[str, Any]:
 def _run_phases(
     run: Run, corpus: Corpus, preset: Preset, recipe: dict[str, Any], init: Checkpoint | None
 ) -> Checkpoint:
-    weights = {"scorer": init.weights["scorer"] if init else train_scorer(run, corpus, preset)}
+    scorer = init.weights["scorer"] if init else None
+    weights = {"scorer": scorer if scorer and not preset.rescore_steps else train_scorer(run, corpus, preset, scorer)}
     keeps_flow = init and init.manifest.architecture.reversible == preset.architecture.reversible
     needed = replace(corpus.train, rated=[]) if keeps_flow else corpus.train  # the editor has no use for rated text
     texts = [rated.text for rated in (*needed.sentences(), *corpus.held_out.sentences(), *_validation(corpus))]
@@ -143,9 +157,7 @@ def _run_phases(
     if init and not keeps_flow:
         latent = Latent(*replace_flow(run, init, needed.sentences(), _validation(corpus), features, preset), features)
     elif init:
-        vae = CTVAE(preset.architecture, features.states.shape[1], init.words).to(run.device)
-        load_deltas(vae, init.weights["vae"])
-        latent = Latent(vae, init.manifest.calibration, features)
+        latent = _keep_latent(run, corpus, features, preset, init)
     else:
         latent = _fit_latent(run, corpus, features, preset)
     weights["vae"] = deltas(latent.vae)
@@ -184,6 +196,8 @@ def _claim(folder: Path, plan: dict[str, Any], console: Console) -> None:
 def train(corpus: Corpus, preset: Preset, out: Path, seed: int = 0, init: Checkpoint | None = None) -> Manifest:
     """With `init`, keep its scorer and latent space and train its editor further, or for CTVAE-NR replace its flow."""
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+    if preset.rescore_steps and not (init and preset.architecture.reversible):
+        raise DataError("--rescore-steps trains a checkpoint's scorer further: it needs --init, and keeps the flow")
     if init and not preset.architecture.reversible:
         preset = ablation_preset(preset, init)
     elif init:

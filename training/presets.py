@@ -7,6 +7,7 @@ class Preset(Frozen):
     architecture: Architecture = Architecture()
     max_rows: int | None = None  # of each kind
     scorer_steps: int = 2000
+    rescore_steps: int = 0  # further steps for the scorer of the checkpoint that a run starts from
     vae_steps: int = 2000
     flow_steps: int = 1500
     editor_steps: int = 3000

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from model.adapter import deltas, load_adapted
+from model.adapter import deltas, load_adapted, load_deltas
 from model.checkpoint import Weights
 from model.config import Attribute, Curve
 from model.pretrained import compute_dtype
@@ -26,12 +26,15 @@ def grade_miss(scores: Tensor, sentences: Sequence[Rated]) -> Tensor:
     return (low - scores).relu() + (scores - high).relu()
 
 
-def train_scorer(run: Run, corpus: Corpus, preset: Preset) -> Weights:
+def train_scorer(run: Run, corpus: Corpus, preset: Preset, start: Weights | None = None) -> Weights:
     run.random("scorer")
     shape = preset.architecture
     network = load_adapted(shape.scorer_base, shape.scorer_rank, compute_dtype(run.device))
     scorer = Scorer(corpus.attribute, shape, network).to(run.device)
     hasten(scorer.network, run.device)
+    if start:
+        load_deltas(scorer, start)
+    steps, rate = (preset.rescore_steps, 4e-4) if start else (preset.scorer_steps, 8e-4)
     chance = run.random("scorer data")
     sentences = corpus.train.sentences()
     for ladder in corpus.train.ladders:  # a sentence with one clause left behind must not score as a whole flip
@@ -40,7 +43,7 @@ def train_scorer(run: Run, corpus: Corpus, preset: Preset) -> Weights:
         if averages and (mixed := mix_clauses(ladder, a, b, chance)):
             mean = (ladder.grades[a] + ladder.grades[b]) / 2
             sentences.append(Rated(mixed, (mean - 0.5, mean + 0.5), False))
-    drawn = draw(sentences, preset.scorer_steps * preset.batch_size, chance)
+    drawn = draw(sentences, steps * preset.batch_size, chance)
     batches = batches_by_length(drawn, preset.batch_size, lambda rated: len(rated.text), chance)
 
     def loss_at(step: int) -> Tensor:
@@ -52,7 +55,7 @@ def train_scorer(run: Run, corpus: Corpus, preset: Preset) -> Weights:
         kind = nn.functional.binary_cross_entropy_with_logits(scores.reported, reported, known.float())
         return nn.functional.smooth_l1_loss(miss, torch.zeros_like(miss)) + 0.3 * kind
 
-    fit(run, "scorer", scorer, loss_at, len(batches), rate=8e-4)
+    fit(run, "scorer", scorer, loss_at, len(batches), rate=rate)
     return deltas(scorer)
 
 
