@@ -89,8 +89,7 @@ def rewrite(post):
 
 @pytest.fixture(scope="session")
 def sentiment():
-    import torch
-
     from model.attribute_model import AttributeModel
+    from model.networks import Tuned
 
-    return AttributeModel(SHIPPED / "sentiment", torch.device("cpu"))
+    return AttributeModel(SHIPPED / "sentiment", Tuned())
