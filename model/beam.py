@@ -39,7 +39,7 @@ class Sampling:
 
 
 WIDE = Sampling(temperature=0.2, compete=True, patience=1.0)  # near to beam search: for rewriting
-CLOSE = Sampling(temperature=0.2, compete=True, patience=1.0, margin=5.0)  # selection seldom takes anything less likely
+CLOSE = Sampling(temperature=0.2, compete=True, patience=1.0, margin=3.0)  # selection seldom takes anything less likely
 FREE = Sampling(temperature=0.75, compete=False, patience=0.5)  # competing beams all end at one stock sentence
 
 

@@ -46,9 +46,8 @@ def _outcome(search: Search, chosen: Candidate, grade: float) -> Outcome:
         faithful = not candidates or not all(candidate.rejected for candidate in candidates)
         status, reason = "approximate", "grade_not_reached" if faithful else "no_faithful_candidate"
     weight = _weight(search.masked)
-    return Outcome(
-        chosen.text, status, reason, search.encoding.grade, chosen.grade, chosen.similarity, weight, candidates
-    )
+    shown = candidates if search.options.explain else ()
+    return Outcome(chosen.text, status, reason, search.encoding.grade, chosen.grade, chosen.similarity, weight, shown)
 
 
 def rewrite_sentence(model: AttributeModel, sentence: str, grades: Sequence[float], options: Options) -> list[Outcome]:
@@ -71,7 +70,10 @@ def rewrite_sentence(model: AttributeModel, sentence: str, grades: Sequence[floa
         pool = {c.plain: c for grade in wanted for c in islice(search.ranked(grade), 3)} | {masked.plain: search.source}
         chosen = choose_rising(attribute, list(pool.values()), wanted if attribute.ceiling else grades)
         chosen += [search.source] * (len(grades) - len(chosen))  # at or above a ceiling's source
-    return [_outcome(search, candidate, grade) for candidate, grade in zip(chosen, grades, strict=True)]
+    outcomes = [_outcome(search, candidate, grade) for candidate, grade in zip(chosen, grades, strict=True)]
+    if options.explain:
+        search.measure_all()
+    return outcomes
 
 
 def generate_sentence(

@@ -7,7 +7,7 @@ from functools import cached_property
 import regex
 
 from model.attribute_model import AttributeModel
-from model.beam import CLOSE
+from model.beam import CLOSE, WIDE, Sampling
 from model.habits import follow_habits, is_shouted
 from model.jobs import Options
 from model.lexicon import WORD
@@ -20,6 +20,7 @@ MAX_PASSES = 3
 CLOSE_ENOUGH = 0.5  # a source within this of the grade is left alone
 RETRY_BEYOND = 0.7
 SOURCE_LOG_PROB = -8.0  # the source competes as a fairly unlikely candidate
+GRADED_AT_ONCE = 3
 SHORT_WORDS = 6
 MIN_ENTAILMENT = 0.5
 MAX_CONTRADICTION = 0.5
@@ -45,20 +46,23 @@ class Search:
         self.may_flip = not (self.tone or options.mode == "tone" or self.attribute.restyles or self.attribute.ceiling)
         self.source = Candidate(masked.plain, masked.sentence, SOURCE_LOG_PROB, self.encoding.grade, 1.0, doubt=0.0)
         self.pool = {masked.plain: self.source}
-        self._grade_clauses([self.source])
+        self._clause_grades: dict[str, float] = {}
 
     def is_there(self, grade: float) -> bool:
         error = self.encoding.grade - grade
         if self.attribute.ceiling:
             return error <= 0
-        return abs(error) <= CLOSE_ENOUGH and left_behind(self.source, grade) <= 1
+        if abs(error) > CLOSE_ENOUGH:
+            return False
+        self._grade_clauses(self.source)
+        return left_behind(self.source, grade) <= 1
 
     def explore(self, grade: float) -> None:
         """Steps 2 to 4 and the filters, then up to two more passes, each aimed at what the last got wrong."""
         start, aim, hidden = self.source, grade, list[str]()
         top = self.attribute.max_grade
         for attempt in range(MAX_PASSES if self.preserving else 1):
-            fresh = self._propose(start, aim, hidden, self.options.seed + attempt)
+            fresh = self._propose(start, aim, hidden, attempt)
             best = next(self.ranked(grade))
             assert best.grade is not None
             error = grade - best.grade
@@ -77,16 +81,29 @@ class Search:
                 return
 
     def ranked(self, grade: float) -> Iterator[Candidate]:
-        """The candidates that pass every filter, best first. The critic is slow, so it reads them only as needed."""
-        queue = [candidate for candidate in self.pool.values() if not candidate.rejected]
-        while queue:
-            best = min(queue, key=lambda candidate: cost(self.attribute, candidate, grade))
-            if best.doubt is None:  # doubt only adds cost, so a candidate that stays first is the best
+        """The candidates that pass every filter, best first.
+
+        Only the leader is measured further. That never lowers a cost, so one that stays in the lead is the best.
+        """
+        queue = list(self.pool.values())
+        while queue := [candidate for candidate in queue if not candidate.rejected]:
+            queue.sort(key=lambda candidate: cost(self.attribute, candidate, grade))
+            best = queue[0]
+            if best.grade is None:
+                self._grade([candidate for candidate in queue if candidate.grade is None][:GRADED_AT_ONCE])
+            elif best.similarity is None:
+                self._compare([best])
+            elif best.clause_grades is None:
+                self._grade_clauses(best)
+            elif best.doubt is None:
                 self._criticise(best)
             else:
-                yield best
-                queue.remove(best)
-            queue = [candidate for candidate in queue if not candidate.rejected]
+                yield queue.pop(0)
+
+    def measure_all(self) -> None:
+        """For an explanation, once the choice is made."""
+        self._grade([found for found in self.pool.values() if not found.rejected and found.grade is None])
+        self._compare([found for found in self.pool.values() if found.grade is not None and found.similarity is None])
 
     @cached_property
     def rules(self) -> Rules:
@@ -103,7 +120,7 @@ class Search:
         return {word for word, grade in graded if (grade > -1 if self.attribute.ceiling else abs(grade) > 1)}
 
     def _decode(
-        self, source: str, aim: float, hidden: Sequence[str], count: int, seed: int
+        self, source: str, aim: float, hidden: Sequence[str], count: int, sampling: Sampling, seed: int
     ) -> Iterator[tuple[str, float]]:
         fields: dict[str, str] = {}
 
@@ -118,17 +135,17 @@ class Search:
         follows = self.preserving and not self.attribute.restyles
         shown = source.lower() if follows and is_shouted(source) else source
         z_s = self.model.z_s_at(self.encoding.z_f, aim)
-        for text, log_prob in self.model.decode(self.options.decoder, z_s, shown, self.tone, count, CLOSE, seed):
+        for text, log_prob in self.model.decode(self.options.decoder, z_s, shown, self.tone, count, sampling, seed):
             text = PLACEHOLDER.sub(lambda match: fields.get(match[0], match[0]), text)
             yield follow_habits(self.masked.plain, text) if follows else text, log_prob
 
-    def _propose(self, start: Candidate, aim: float, hidden: Sequence[str], seed: int) -> list[Candidate]:
+    def _propose(self, start: Candidate, aim: float, hidden: Sequence[str], attempt: int) -> list[Candidate]:
         fresh, so_far = [], 0.0 if start is self.source else start.log_prob
-        for plain, log_prob in self._decode(start.plain, aim, hidden, self.options.candidates, seed):
+        sampling, seed = CLOSE if self.preserving and not attempt else WIDE, self.options.seed + attempt
+        for plain, log_prob in self._decode(start.plain, aim, hidden, self.options.candidates, sampling, seed):
             if plain not in self.pool:
                 self.pool[plain] = self._check(plain, so_far + log_prob)
                 fresh.append(self.pool[plain])
-        self._measure([candidate for candidate in fresh if not candidate.rejected])
         return fresh
 
     def _check(self, plain: str, log_prob: float) -> Candidate:
@@ -153,32 +170,33 @@ class Search:
         length = len(self.masked.plain.split()) / SHORT_WORDS if self.preserving else 1
         return self.model.calibration.min_similarity * min(1, length)
 
-    def _measure(self, candidates: Sequence[Candidate]) -> None:
-        texts = [candidate.plain for candidate in candidates]
-        measures = zip(self.model.grades(texts), self.model.similarities(self.encoding.embedding, texts), strict=True)
-        for candidate, (grade, similarity) in zip(candidates, measures, strict=True):
-            candidate.grade, candidate.similarity = grade, similarity
-            if similarity < self._min_similarity:
-                candidate.rejected = "too_dissimilar"
-            elif self.attribute.ceiling and grade > self.encoding.grade:
+    def _grade(self, candidates: Sequence[Candidate]) -> None:
+        for candidate, grade in zip(candidates, self.model.grades([c.plain for c in candidates]), strict=True):
+            candidate.grade = grade
+            if self.attribute.ceiling and grade > self.encoding.grade:
                 candidate.rejected = "above_source"
             elif self.preserving and self.attribute.restyles and grade > -1:  # too formal to lower-case a name
                 candidate.rejected = self.rules.broken_by(candidate.plain, casual=False)
-        self._grade_clauses([candidate for candidate in candidates if not candidate.rejected])
 
-    def _grade_clauses(self, candidates: Sequence[Candidate]) -> None:
-        if self.may_flip and self.preserving:
-            clauses = sorted({clause for candidate in candidates for clause in _clauses(candidate.plain)})
-            grades = dict(zip(clauses, self.model.grades(clauses), strict=True))
-            for candidate in candidates:
-                candidate.clause_grades = [grades[clause] for clause in _clauses(candidate.plain)]
+    def _compare(self, candidates: Sequence[Candidate]) -> None:
+        similarities = self.model.similarities(self.encoding.embedding, [c.plain for c in candidates])
+        for candidate, similarity in zip(candidates, similarities, strict=True):
+            candidate.similarity = similarity
+            if similarity < self._min_similarity:
+                candidate.rejected = "too_dissimilar"
+
+    def _grade_clauses(self, candidate: Candidate) -> None:
+        clauses = _clauses(candidate.plain) if self.may_flip and self.preserving else []
+        new = [clause for clause in clauses if clause not in self._clause_grades]
+        self._clause_grades |= zip(new, self.model.grades(new), strict=True)
+        candidate.clause_grades = [self._clause_grades[clause] for clause in clauses]
 
     @cached_property
     def _stated(self) -> str:
         """The source without its framing: "Sadly, Porto won" is no reason to refuse "Happily, Porto won"."""
         assert self.model.critic
         if abs(self.encoding.grade) > 1:
-            for plain, _ in self._decode(self.masked.plain, 0, (), 2, self.options.seed):
+            for plain, _ in self._decode(self.masked.plain, 0, (), 2, CLOSE, self.options.seed):
                 # When the caller asks for tone, "cold" in "cold soup" is stated too: only whole phrases are framing.
                 whole = self.options.mode != "tone" or _phrases(plain) <= _phrases(self.masked.plain)
                 sound = whole and not self.rules.broken_by(plain, False)

@@ -21,14 +21,16 @@ REPEAT_COST = 2.5  # for giving two grades one text
 
 @dataclass
 class Candidate:
+    """Measuring is slow, so each measure is None until the candidate is near enough to winning to need it."""
+
     plain: str  # as the models see it
     text: str  # as the caller gets it
     log_prob: float
-    grade: float | None = None  # None if a rule rejected it before it was scored
+    grade: float | None = None
     similarity: float | None = None
     lost: float = 0.0  # share of the source's words
-    clause_grades: Sequence[float] = ()
-    doubt: float | None = None  # the critic's, that it still says the same; None until it has been asked
+    clause_grades: Sequence[float] | None = None
+    doubt: float | None = None  # the critic's, that it still says the same
     rejected: str | None = None
 
 
@@ -38,17 +40,19 @@ def reaches(attribute: Attribute, achieved: float, grade: float) -> bool:
 
 def left_behind(candidate: Candidate, grade: float) -> float:
     """How far its clauses lie on the wrong side of neutral, or for a neutral grade on either side."""
+    clauses = candidate.clause_grades or ()
     if abs(grade) < 0.5:
-        return sum(max(0.0, abs(clause) - 1.2) for clause in candidate.clause_grades)
-    return sum(max(0.0, (-clause if grade > 0 else clause) - 0.5) for clause in candidate.clause_grades)
+        return sum(max(0.0, abs(clause) - 1.2) for clause in clauses)
+    return sum(max(0.0, (-clause if grade > 0 else clause) - 0.5) for clause in clauses)
 
 
 def cost(attribute: Attribute, candidate: Candidate, grade: float) -> float:
-    assert candidate.grade is not None
+    """A missing measure counts as perfect, so measuring can only raise the cost."""
+    achieved = grade if candidate.grade is None else candidate.grade
     miss = BROKEN_CEILING_COST if attribute.ceiling else MISS_COST
     return (
-        ERROR_COST * abs(candidate.grade - grade) ** 1.5  # a near miss is not worth an odd word
-        + miss * (not reaches(attribute, candidate.grade, grade))
+        ERROR_COST * abs(achieved - grade) ** 1.5  # a near miss is not worth an odd word
+        + miss * (not reaches(attribute, achieved, grade))
         - UNLIKELY_COST * candidate.log_prob
         + DRIFT_COST * (1 - (1 if candidate.similarity is None else candidate.similarity))
         + EDIT_COST * candidate.lost

@@ -16,8 +16,9 @@ from model.editor import Editor
 from model.tuned.bart import TunedBart
 from model.tuned.graph import MASKED, Array
 
-GUESS_WHILE_COPYING = 8
-GUESS_AFTER_EDIT = 2
+GUESS_WHILE_COPYING = 6
+GUESS_AFTER_EDIT = 1
+LOOK_AHEAD = 6  # source tokens among which a written one counts as copied
 
 
 @dataclass(eq=False)
@@ -55,7 +56,7 @@ class TreeStepper:
         return prefix
 
     def _extend(self, parent: _Prefix, token: int) -> _Prefix:
-        ahead = self.source[parent.cursor : parent.cursor + 6]
+        ahead = self.source[parent.cursor : parent.cursor + LOOK_AHEAD]
         child = parent.children[token] = _Prefix(token, [*parent.ancestors, parent.place], parent.cursor)
         if token in ahead:
             child.cursor += ahead.index(token) + 1
@@ -63,12 +64,12 @@ class TreeStepper:
             child.copying = False
         return self._queue(child)
 
-    def _guess(self, prefix: _Prefix, parent: _Prefix) -> None:
-        start, length = prefix.cursor, GUESS_WHILE_COPYING if prefix.copying else GUESS_AFTER_EDIT
+    def _guess(self, prefix: _Prefix) -> None:
+        start, length = prefix.cursor, GUESS_WHILE_COPYING
         if prefix.token == self.start:
             length = len(self.source)
-        elif not prefix.copying and prefix.cursor:  # a new word mostly replaces one, except at the very start
-            start += 1
+        elif not prefix.copying:  # a new word mostly replaces one
+            start, length = start + 1, GUESS_AFTER_EDIT
         for token in self.source[start : start + length]:
             prefix = self._extend(prefix, token)
 
@@ -95,7 +96,7 @@ class TreeStepper:
         beams = []
         for token, parent in zip(tokens, (self.beams[index] for index in parents), strict=True):
             if token not in parent.children:
-                self._guess(self._extend(parent, token), parent)
+                self._guess(self._extend(parent, token))
             beams.append(parent.children[token])
         self.beams = beams
         if self.unread:
