@@ -1,6 +1,7 @@
 """The one interface between the service and the models: a batch of jobs in, their results out."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import torch
@@ -9,7 +10,7 @@ from model.attribute_model import AttributeModel
 from model.catalog import Located
 from model.jobs import Encode, Generate, Job, Options, Rewrite, Score
 from model.masking import Masked
-from model.networks import choose_networks
+from model.networks import Tuned, choose_networks
 from model.rewriting import generate_sentence, rewrite_sentence, score_sentence
 
 WARM_UP = "The parcel arrived on time, but the box was damn ugly."
@@ -23,6 +24,10 @@ class Engine:
         networks = choose_networks(torch.device(device))
         self.models = {name: AttributeModel(found.folder, networks) for name, found in checkpoints.items()}
         self.identities = {name: model.id for name, model in self.models.items()}
+        # A graph runs without the interpreter's lock, and a core does more on a job of its own than on half of one.
+        self._lanes = ThreadPoolExecutor(torch.get_num_threads()) if isinstance(networks, Tuned) else None
+        if self._lanes:
+            torch.set_num_threads(1)  # what is left to torch is tiny, and its idle threads would spin
 
     def warm_up(self) -> None:
         """Pay now for whatever is set up on first use."""
@@ -31,13 +36,13 @@ class Engine:
 
     def run(self, jobs: Sequence[Job[Any]]) -> list[Any]:
         """A failed job's place holds its exception. No result depends on the rest of the batch."""
-        results = []
-        for job in jobs:
-            try:
-                results.append(self._answer(job))
-            except Exception as error:
-                results.append(error)
-        return results
+        return list((self._lanes.map if self._lanes and len(jobs) > 1 else map)(self._attempt, jobs))
+
+    def _attempt(self, job: Job[Any]) -> Any:
+        try:
+            return self._answer(job)
+        except Exception as error:
+            return error
 
     @torch.inference_mode()
     def _answer(self, job: Job[Any]) -> Any:

@@ -20,6 +20,7 @@ from model.pretrained import compute_dtype, load_network
 from model.scorer import Scorer
 from model.tuned.bart import TunedBart
 from model.tuned.bert import TunedBert, TunedClassifier
+from model.tuned.graph import start_threads
 from model.tuned.stepper import TreeStepper
 
 M = TypeVar("M", Scorer, Editor)
@@ -59,6 +60,7 @@ class Tuned:
     arithmetic = "cpu int8"
 
     def __init__(self) -> None:
+        start_threads(torch.get_num_threads())
         self.embedder = cache(lambda name: Embedder(name, TunedBert(name)))
         self.critic = cache(lambda name: Critic(name, TunedClassifier(name)))
 

@@ -31,7 +31,7 @@ class TunedBert:
             x = graph.feed_forward(
                 x, f"{layer}.intermediate.dense", f"{layer}.output.dense", f"{layer}.output.LayerNorm"
             )
-        self._run = graph.compile([x])
+        self.run = graph.compile([x])
 
     def get_input_embeddings(self) -> Callable[[Tensor], Tensor]:
         return lambda ids: self._words[ids].float()
@@ -39,7 +39,7 @@ class TunedBert:
     def __call__(self, inputs_embeds: Tensor, attention_mask: Tensor) -> SimpleNamespace:
         length = attention_mask.shape[1]
         bias = np.where(attention_mask.numpy(), np.float32(0), np.float32(MASKED))[:, None, None].repeat(length, 2)
-        (states,) = self._run((inputs_embeds + self._positions[:length]).numpy(), bias)
+        (states,) = self.run((inputs_embeds + self._positions[:length]).numpy(), bias)
         return SimpleNamespace(last_hidden_state=torch.from_numpy(states))
 
 

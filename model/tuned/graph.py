@@ -1,8 +1,9 @@
 """Builds an ONNX graph out of a transformer's parts, and runs it."""
 
+import ctypes
 import platform
+import threading
 from collections.abc import Callable, Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -19,12 +20,20 @@ Value = str  # the name of an edge
 MASKED = -1e4  # added to the attention score of a position that must not be seen
 _CONTRIB = "com.microsoft"
 _FUSED = {"MatMulIntegerToFloat", "MultiHeadAttention", "SkipLayerNormalization", "BiasGelu"}
+_threads_started = threading.Event()
 
 
-@cache
-def _start_threads() -> None:
-    """One pool for all graphs: pools of their own would spin against each other."""
-    onnxruntime.set_global_thread_pool_sizes(torch.get_num_threads(), 1)
+def start_threads(count: int) -> None:
+    """One pool for all graphs, since pools of their own would spin against each other. The first call sizes it."""
+    if not _threads_started.is_set():
+        onnxruntime.set_global_thread_pool_sizes(count, 1)
+        _threads_started.set()
+
+
+def _return_memory() -> None:
+    """glibc keeps what building a graph has freed, which is several times the graph's size."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def signed_weights_are_exact() -> bool:
@@ -95,7 +104,6 @@ class Graph:
 
     def compile(self, outputs: Sequence[Value]) -> Callable[..., list[Array]]:
         """A function from the inputs, in the order in which they were declared, to `outputs`."""
-        _start_threads()
         names = [declared.name for declared in self._inputs]
         ends = [helper.make_empty_tensor_value_info(name) for name in outputs]
         versions = [helper.make_opsetid("", 17), helper.make_opsetid(_CONTRIB, 1)]
@@ -105,10 +113,13 @@ class Graph:
             model.graph.initializer.append(self._constants.pop())
         content = model.SerializeToString()
         del model
+        _return_memory()
         options = onnxruntime.SessionOptions()
-        options.use_per_session_threads = False
+        options.use_per_session_threads = False  # see `start_threads`
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL  # it is fused already
         options.enable_cpu_mem_arena = options.enable_mem_pattern = False  # both grow with every new shape
         session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
         session._model_bytes = None  # a second copy of the weights, kept only to change providers
+        del content
+        _return_memory()
         return lambda *inputs: session.run(outputs, dict(zip(names, inputs, strict=True)))

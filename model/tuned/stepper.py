@@ -16,8 +16,7 @@ from model.editor import Editor
 from model.tuned.bart import TunedBart
 from model.tuned.graph import MASKED, Array
 
-GUESS_WHILE_COPYING = 6
-GUESS_AFTER_EDIT = 1
+GUESSED = 6  # tokens after a copied one; after a new word a guess is wrong too often to pay
 LOOK_AHEAD = 6  # source tokens among which a written one counts as copied
 
 
@@ -26,7 +25,6 @@ class _Prefix:
     token: int
     ancestors: list[int]  # their places in the store
     cursor: int = 0  # the place in the source of the token that it would copy next
-    copying: bool = True
     place: int = -1  # its own, once it has been read
     children: dict[int, "_Prefix"] = field(default_factory=dict)
 
@@ -60,17 +58,11 @@ class TreeStepper:
         child = parent.children[token] = _Prefix(token, [*parent.ancestors, parent.place], parent.cursor)
         if token in ahead:
             child.cursor += ahead.index(token) + 1
-        elif token != self.start:
-            child.copying = False
         return self._queue(child)
 
-    def _guess(self, prefix: _Prefix) -> None:
-        start, length = prefix.cursor, GUESS_WHILE_COPYING
-        if prefix.token == self.start:
-            length = len(self.source)
-        elif not prefix.copying:  # a new word mostly replaces one
-            start, length = start + 1, GUESS_AFTER_EDIT
-        for token in self.source[start : start + length]:
+    def _guess(self, prefix: _Prefix, parent: _Prefix) -> None:
+        length = len(self.source) if prefix.token == self.start else GUESSED * (prefix.cursor > parent.cursor)
+        for token in self.source[prefix.cursor : prefix.cursor + length]:
             prefix = self._extend(prefix, token)
 
     def _read(self, count: int) -> None:
@@ -96,7 +88,7 @@ class TreeStepper:
         beams = []
         for token, parent in zip(tokens, (self.beams[index] for index in parents), strict=True):
             if token not in parent.children:
-                self._guess(self._extend(parent, token))
+                self._guess(self._extend(parent, token), parent)
             beams.append(parent.children[token])
         self.beams = beams
         if self.unread:
