@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol
 
-from app.devices import usable_cores
+from app.devices import default_threads
 from app.settings import Settings
 from app.worker import Engine
 from model.catalog import Located
@@ -43,7 +43,7 @@ class ThreadBackend:
         return bool(self.models)
 
     async def start(self) -> None:
-        device, threads = next(iter(self._settings.devices), None), self._settings.threads or usable_cores()
+        device, threads = next(iter(self._settings.devices), None), self._settings.threads or default_threads()
         self._engine = await asyncio.wrap_future(self._thread.submit(load_engine, self.checkpoints, device, threads))
         self.models = self._engine.identities
 

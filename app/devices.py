@@ -52,3 +52,9 @@ def usable_cores(root: Path = Path("/")) -> int:
     """What the container allows. `os.cpu_count` gives the host's cores, and threads sized to it are throttled."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return math.ceil(min([cores, *_quotas(root)]))
+
+
+def default_threads(workers: int = 1) -> int:
+    """For each worker. OMP_NUM_THREADS is how torch is usually told, so it counts here too."""
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, int(asked) if asked.isdecimal() else usable_cores() // workers)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from app import metrics
-from app.devices import default_devices, usable_cores
+from app.devices import default_devices, default_threads
 from app.job_queue import JobQueue
 from app.logs import log
 from app.settings import Settings
@@ -28,7 +28,7 @@ def _joint_identity(attribute: str, identities: set[str]) -> str:
 class WorkerPool:
     def __init__(self, checkpoints: Mapping[str, Located], settings: Settings, load: Loader) -> None:
         devices = settings.devices or default_devices()
-        threads = settings.threads or max(1, usable_cores() // len(devices))
+        threads = settings.threads or default_threads(len(devices))
         self.models: Mapping[str, str] = {}
         self._workers = [WorkerProcess((load, checkpoints, device, threads)) for device in devices]
         self._identities: dict[WorkerProcess, Mapping[str, str]] = {}

@@ -11,7 +11,7 @@ import pytest
 from conftest import serving
 from harness import PATIENCE, has_ended, item, problem, until, wait_for_more
 
-from app.devices import default_devices, usable_cores
+from app.devices import default_devices, default_threads, usable_cores
 
 
 def test_until_it_is_warm_it_is_alive_but_not_ready(start):
@@ -163,7 +163,8 @@ def test_the_api_process_imports_no_model_library():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs CPU affinity")
-def test_threads_follow_the_cores_that_the_process_may_use(start):
+def test_threads_follow_the_cores_that_the_process_may_use(start, monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {min(cores)})
     try:
@@ -194,6 +195,14 @@ def test_threads_follow_the_cpu_quota(tmp_path, monkeypatch, files, cores):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     assert usable_cores(tmp_path) == cores
+
+
+def test_workers_share_the_cores_unless_told_otherwise(monkeypatch):
+    monkeypatch.setattr("app.devices.usable_cores", lambda: 9)
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    assert [default_threads(workers) for workers in (1, 2, 16)] == [9, 4, 1]
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    assert default_threads(2) == 3
 
 
 def test_every_cuda_device_gets_a_worker_by_default():
