@@ -1,10 +1,14 @@
 """Limits, deadlines, turns and batches, over a real socket."""
 
+import asyncio
 import json
 import socket
 
 import pytest
 from harness import item, problem, until
+
+from app import middleware
+from app.errors import SlowBodyError
 
 
 def lines(word, count):
@@ -43,6 +47,13 @@ def test_work_is_dropped_when_its_client_leaves(service):
 def test_a_body_declared_too_large_is_refused_before_it_is_sent(service):
     with raw_post(service, "", length=1_000_001) as connection:
         assert connection.recv(12) == b"HTTP/1.1 413"
+
+
+def test_a_stalled_upload_is_given_up(monkeypatch):
+    monkeypatch.setattr(middleware, "BODY_SECONDS", 0)
+    scope = {"type": "http", "method": "POST", "headers": []}
+    with pytest.raises(SlowBodyError):
+        asyncio.run(middleware.WhileConnected(None)(scope, asyncio.Event().wait, None))
 
 
 def test_a_full_queue_refuses_every_route_at_once_but_serves_the_cache(start):
