@@ -32,6 +32,14 @@ Decoder = Annotated[Literal["editor", "paper"], Option()]
 Checkpoints = Annotated[Path | None, Option(help="A folder of extra attributes.")]
 Encoding = Annotated[str | None, Option(help="For a file that is not UTF-8, UTF-16 or Windows-1252.")]
 HasHeader = Annotated[bool, Option(help="A table without one has the columns 1, 2, 3 and so on.")]
+TextColumn = Annotated[str | None, Option(help="The column of texts.")]
+ScoreColumn = Annotated[str | None, Option(help="The column of scores.")]
+LabelColumn = Annotated[str | None, Option(help="The column of labels.")]
+Labels = Annotated[str | None, Option(help="The labels from low to high, such as calm,cross,furious.")]
+ScoreRange = Annotated[
+    tuple[float, float] | None, Option(metavar="LOW HIGH", help="The scores of the lowest and the highest grade.")
+]
+Clip = Annotated[bool, Option("--clip", help="Move scores beyond the scale to its ends.")]
 AsJson = Annotated[bool, Option("--json", help="Print the response as the service would.")]
 
 
@@ -176,7 +184,7 @@ def train(
     data: Annotated[list[Path], Argument(help="CSV, TSV or JSON Lines files, or folders of them.")],
     attribute: Annotated[str, Option(help="The name to serve it under.")],
     out: Annotated[Path, Option(help="The checkpoint's folder. Repeat the command to resume.")],
-    preset: Literal["default", "tiny", "paper"] = "default",
+    preset: Literal["default", "quick", "tiny", "paper"] = "default",
     max_grade: Annotated[int | None, Option(help="Grades run from minus this to this.")] = None,
     seed: int = 0,
     init: Annotated[Path | None, Option(help="Train this checkpoint's editor further.")] = None,
@@ -185,14 +193,12 @@ def train(
     rescore_steps: Annotated[int | None, Option(min=1, help="With --init, train its scorer further too.")] = None,
     vae_steps: Annotated[int | None, Option(min=1)] = None,
     editor_steps: Annotated[int | None, Option(min=1)] = None,
-    text_column: Annotated[str | None, Option(help="The column of texts.")] = None,
-    score_column: Annotated[str | None, Option(help="The column of scores.")] = None,
-    label_column: Annotated[str | None, Option(help="The column of labels.")] = None,
-    labels: Annotated[str | None, Option(help="The labels from low to high, such as calm,cross,furious.")] = None,
-    score_range: Annotated[
-        tuple[float, float] | None, Option(metavar="LOW HIGH", help="The scores of the lowest and the highest grade.")
-    ] = None,
-    clip: Annotated[bool, Option("--clip", help="Move scores beyond the scale to its ends.")] = False,
+    text_column: TextColumn = None,
+    score_column: ScoreColumn = None,
+    label_column: LabelColumn = None,
+    labels: Labels = None,
+    score_range: ScoreRange = None,
+    clip: Clip = False,
     encoding: Encoding = None,
     header: HasHeader = True,
     dry_run: Annotated[bool, Option("--dry-run", help="Report what the data holds, and stop.")] = False,
@@ -221,6 +227,47 @@ def train(
     settings = settings.model_copy(update={"architecture": shape})
     pipeline.train(corpus, settings, out, seed, start)
     print(f"Wrote {out}. Serve it with: ctvae serve --checkpoints {out}")
+
+
+@cli.command()
+def evaluate(
+    checkpoint: Annotated[str, Argument(help="A checkpoint's folder, or an attribute's name.")],
+    data: Annotated[list[Path], Argument(help="Labelled files as for train, or folders with test files.")],
+    report: Annotated[Path, Option(help="The folder for report.json and report.html.")],
+    limit: Annotated[int, Option(min=4, help="Sentences to rewrite, and as many to generate.")] = 200,
+    ladders: Annotated[int, Option(min=1, help="Sentences to rewrite at every grade.")] = 16,
+    judge_data: Annotated[list[Path] | None, Option(help="Labelled rows for the judge; repeat for more.")] = None,
+    judge_rows: Annotated[int, Option(min=30, help="The most that the judge learns from.")] = 2000,
+    decoder: Decoder = "editor",
+    sampling: Annotated[Literal["wide", "free"], Option(help="How the paper's ten samples are drawn.")] = "wide",
+    seed: Annotated[int, Option(min=0, max=2**32)] = 0,
+    text_column: TextColumn = None,
+    score_column: ScoreColumn = None,
+    label_column: LabelColumn = None,
+    labels: Labels = None,
+    score_range: ScoreRange = None,
+    clip: Clip = False,
+    encoding: Encoding = None,
+    header: HasHeader = True,
+    checkpoints: Checkpoints = None,
+) -> None:
+    """Measure a checkpoint as the paper does, and by an independent judge."""
+    from training.data import DataOptions
+    from training.evaluation import report as pages
+    from training.evaluation.cases import read_split
+    from training.evaluation.settings import Settings, locate
+
+    found = locate(checkpoint, _settings(checkpoints=checkpoints).checkpoints)
+    order = tuple(labels.split(",")) if labels else ()
+    options = DataOptions(text_column, score_column, label_column, order, score_range, clip, encoding, header)
+    plan = Settings(limit=limit, ladders=ladders, judge_rows=judge_rows, seed=seed, decoder=decoder, sampling=sampling)
+    split = read_split(data, judge_data or [], found.attribute, options, plan, _say)
+    pages.prepare(report)
+    from training.evaluation import run  # only now, so that unfit data is refused before torch loads
+
+    figures = run.evaluate(found.folder, split, plan)
+    pages.write_report(figures, report)
+    print(f"{pages.summary(figures)}\nWrote {report / pages.HTML_NAME} and {report / pages.JSON_NAME}.")
 
 
 def main() -> None:

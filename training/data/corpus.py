@@ -27,7 +27,7 @@ def _is_held_out(row: Row) -> bool:
     return zlib.crc32(min(texts).encode()) % 1000 < 1000 * HELD_OUT_SHARE
 
 
-def _check_options(options: DataOptions) -> None:
+def check_options(options: DataOptions) -> None:
     labels = {as_label(label) for label in options.labels} - {""}
     if options.labels and not len(labels) == len(options.labels) > 1:
         raise DataError("--labels needs two or more different labels, from low to high, with commas between them")
@@ -74,7 +74,7 @@ def read_corpus(
 ) -> Corpus:
     """`say` is told, line by line, what was read and how."""
     options = options or DataOptions()
-    _check_options(options)
+    check_options(options)
     corpus = Corpus(attribute, Rows(), Rows(), [])
     sources = _sources(paths, say)
     for files in sources:

@@ -78,21 +78,26 @@ def read_conversation(line: int, values: Mapping[str, Any]) -> Iterator[Draft]:
         yield from (Draft(line, "rated", [as_text(text)], [label]) for text in texts if str(text).strip())
 
 
-def find_sources(folder: Path) -> tuple[list[tuple[Path, ...]], list[Path]]:
-    """What to train on, each a file or two aligned files; and the test files that are left out."""
+def data_files(folder: Path) -> list[Path]:
     files = sorted(file for file in folder.glob("[!.~]*") if file.is_file())
     files = [file for file in files if suffix_of(file) in KINDS or class_of(file)]
     files += sorted(
         file for depth in ("*", "*/*", "*/*/*") for file in folder.glob(f"{depth}/*formal") if class_of(file)
     )
+    if not files:
+        raise DataError(f"{folder} holds no .jsonl, .csv or .tsv file, and is in none of the published layouts")
+    return files
+
+
+def find_sources(folder: Path) -> tuple[list[tuple[Path, ...]], list[Path]]:
+    """What to train on, each a file or two aligned files; and the test files that are left out."""
+    files = data_files(folder)
     left_out = [file for file in files if is_for_testing(file)]
     sources: dict[Path, tuple[Path, ...]] = {}
     for file in files:
         if file not in left_out:
             group = file.parent if class_of(file) in SIDES else file
             sources[group] = (file, *sources.get(group, ()))  # informal comes before formal
-    if left_out and not sources:
-        raise DataError(f"{folder} holds only test or validation files; to train on one, name the file itself")
     if not sources:
-        raise DataError(f"{folder} holds no .jsonl, .csv or .tsv file, and is in none of the published layouts")
+        raise DataError(f"{folder} holds only test or validation files; to train on one, name the file itself")
     return list(sources.values()), left_out
