@@ -3,10 +3,11 @@ import json
 import pytest
 from conftest import LADDERS, run_ctvae, serving
 from rich.progress import Progress
+from test_made_pairs import REQUESTS
 
 from model.checkpoint import load_checkpoint
 from model.errors import DataError
-from training import loop
+from training import loop, unpaired_phase
 from training.data import read_attribute, read_corpus
 from training.pipeline import WORK_FOLDER, train
 from training.presets import PRESETS
@@ -20,6 +21,13 @@ def corpus(tmp_path_factory):
     path = tmp_path_factory.mktemp("data") / "ladders.jsonl"
     path.write_text("".join((LADDERS / "sentiment" / "core.jsonl").read_text().splitlines(keepends=True)[::30]))
     return read_corpus([path], read_attribute([path], "mood", max_grade=4))
+
+
+@pytest.fixture(scope="module")
+def requests(tmp_path_factory):
+    path = tmp_path_factory.mktemp("data") / "requests.jsonl"
+    path.write_text("\n".join(json.dumps({"text": text, "score": grade}) for text, grade in REQUESTS.items()))
+    return read_corpus([path], read_attribute([path], "courtesy"))
 
 
 @pytest.fixture(scope="module")
@@ -76,6 +84,31 @@ def test_init_trains_the_editor_in_the_same_latent_space(corpus, unbroken, tmp_p
     }
     assert same == {"scorer": True, "vae": True, "editor": False}
     assert len(further.manifest.recipe) == 2
+
+
+def test_rated_text_alone_trains_an_editor_and_resumes_to_the_same_weights(requests, tmp_path, monkeypatch, capsys):
+    settings = MICRO.model_copy(update={"max_rows": None, "scorer_steps": 12, "editor_steps": 2, "batch_size": 8})
+    monkeypatch.setattr(loop, "SAVE_EVERY_SECONDS", 0)
+    monkeypatch.setattr(unpaired_phase, "SECOND_ROUND_SHARE", 1)
+    monkeypatch.setattr(unpaired_phase, "REWRITES_PER_STEP", 1)
+    manifest = train(requests, settings, tmp_path / "unbroken")
+    assert "learns only to copy" not in capsys.readouterr().err
+    assert manifest.architecture.editor_base
+    advance = Progress.advance
+
+    def interrupt_the_second_round(progress, bar, *amount):
+        advance(progress, bar, *amount)
+        if (progress.tasks[bar].description, progress.tasks[bar].completed) == ("editor-again", 2):
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Progress, "advance", interrupt_the_second_round)
+        with pytest.raises(KeyboardInterrupt):
+            train(requests, settings, tmp_path / "resumed")
+    train(requests, settings, tmp_path / "resumed")
+    unbroken, resumed = (load_checkpoint(tmp_path / name) for name in ("unbroken", "resumed"))
+    assert unbroken.weights["editor"]["shortlist"].any()
+    assert resumed.checksum == unbroken.checksum
 
 
 def test_the_papers_settings_train_from_two_classes_without_an_editor(corpus, tmp_path):

@@ -31,7 +31,15 @@ def train_reader(run: Run, editor: Editor, flow: Transformation, z_f: Tensor, gr
     fit(run, "reader", editor.conditioner.reader, loss_at, steps, rate=3e-3)
 
 
-def train_editor(run: Run, editor: Editor, examples: Sequence[Example], z_s: Tensor, preset: Preset) -> None:
+def train_editor(
+    run: Run,
+    editor: Editor,
+    examples: Sequence[Example],
+    z_s: Tensor,
+    preset: Preset,
+    phase: str = "editor",
+    rate: float = 5e-4,
+) -> None:
     """z_s: (examples, size)"""
     sources = editor.tokenize([example.source for example in examples])
     targets = editor.tokenize([example.target for example in examples])
@@ -42,7 +50,7 @@ def train_editor(run: Run, editor: Editor, examples: Sequence[Example], z_s: Ten
     def length(i: int) -> int:
         return 1000 * (len(targets[i]) // 2) + len(sources[i]) if sources[i] else len(targets[i]) - 1000
 
-    chance = run.random("editor order")
+    chance = run.random(f"{phase} order")
     batches = batches_by_length(range(len(examples)), preset.batch_size, length, chance)
 
     def loss_at(step: int) -> Tensor:
@@ -50,7 +58,7 @@ def train_editor(run: Run, editor: Editor, examples: Sequence[Example], z_s: Ten
         losses: Tensor = editor([sources[i] for i in batch], [targets[i] for i in batch], z_s[batch], tone[batch])
         return losses.mean()
 
-    fit(run, "editor", editor, loss_at, len(batches), rate=5e-4)
+    fit(run, phase, editor, loss_at, len(batches), rate)
 
 
 @torch.no_grad()

@@ -60,7 +60,7 @@ def _is_sound(pair: Pair, grades: Mapping[str, float]) -> bool:
     return all(low - PAIR_SLACK <= grades[text] <= high + PAIR_SLACK for text, (low, high) in sides)
 
 
-def _roughen(example: Example, attribute: Attribute, chance: random.Random) -> Example:
+def roughen(example: Example, attribute: Attribute, chance: random.Random) -> Example:
     """Vary the habits of the input, and hide words behind placeholders as serving does."""
     source, target = example.source, example.target
     if not source:
@@ -97,4 +97,4 @@ def draw_examples(
             examples[i] = replace(examples[i], source="", anchor=examples[i].target)
     examples += [_from_ladder(row, attribute, grades, chance) for row in draw(rows.ladders, count - from_pairs, chance)]
     chance.shuffle(examples)
-    return [_roughen(example, attribute, chance) for example in examples]
+    return [roughen(example, attribute, chance) for example in examples]

@@ -4,6 +4,7 @@ import json
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,7 @@ from training.loop import Run
 from training.presets import Preset
 from training.rescore import refit_posterior
 from training.scorer_phase import calibrate_scores, grade_miss, train_scorer
+from training.unpaired_phase import Space, train_without_pairs
 
 WORK_FOLDER = ".training"
 MIN_HELD_OUT = 20  # with fewer, calibration uses the training rows
@@ -111,7 +113,7 @@ def _keep_latent(run: Run, corpus: Corpus, features: Features, preset: Preset, i
 
 
 def _fit_editor(
-    run: Run, corpus: Corpus, latent: Latent, preset: Preset, start: Weights | None
+    run: Run, corpus: Corpus, latent: Latent, preset: Preset, scorer: Weights, start: Weights | None
 ) -> tuple[Weights, float | None]:
     """The editor's weights and its held-out loss."""
     shape, features = preset.architecture, latent.features
@@ -125,6 +127,11 @@ def _fit_editor(
     else:
         z_f = latent.z_f(list(features.index))
         train_reader(run, editor, latent.vae.flow, z_f, latent.calibration.grade_to_z_a, preset.flow_steps)
+    if not _pairs(corpus.train):
+        read = partial(extract_features, run, corpus.attribute, shape, scorer)
+        space = Space(read, latent.calibration.score_to_grade, lambda seen, e: replace(latent, features=seen).z_s(e))
+        loss = train_without_pairs(run, editor, corpus, space, preset)
+        return deltas(editor), loss
     grades = dict(zip(features.index, latent.calibration.score_to_grade(features.scores.cpu()).tolist(), strict=True))
     examples = draw_examples(corpus.train, corpus.attribute, grades, preset.editor_steps * preset.batch_size, chance)
     train_editor(run, editor, examples, latent.z_s(examples), preset)
@@ -150,7 +157,7 @@ def _run_phases(
     scorer = init.weights["scorer"] if init else None
     weights = {"scorer": scorer if scorer and not preset.rescore_steps else train_scorer(run, corpus, preset, scorer)}
     keeps_flow = init and init.manifest.architecture.reversible == preset.architecture.reversible
-    needed = replace(corpus.train, rated=[]) if keeps_flow else corpus.train  # the editor has no use for rated text
+    needed = replace(corpus.train, rated=[]) if keeps_flow else corpus.train  # the editor needs no features of it
     texts = [rated.text for rated in (*needed.sentences(), *corpus.held_out.sentences(), *_validation(corpus))]
     texts += [text for rows in (corpus.train, corpus.held_out) for pair in _pairs(rows) for text in pair]
     features = extract_features(run, corpus.attribute, preset.architecture, weights["scorer"], texts)
@@ -165,7 +172,7 @@ def _run_phases(
     run.progress.console.print(f"validation: {figures}")
     if preset.architecture.editor_base:
         start = init.weights.get("editor") if init else None
-        weights["editor"], figures["editor_loss"] = _fit_editor(run, corpus, latent, preset, start)
+        weights["editor"], figures["editor_loss"] = _fit_editor(run, corpus, latent, preset, weights["scorer"], start)
     manifest = Manifest(
         attribute=corpus.attribute,
         architecture=preset.architecture,
@@ -208,12 +215,6 @@ def train(corpus: Corpus, preset: Preset, out: Path, seed: int = 0, init: Checkp
         rows = Rows(*(kind[:: -(-len(kind) // preset.max_rows) or 1] for kind in kinds))
         corpus = replace(corpus, train=rows)
     console.print(f"training on {len(rows.ladders)} ladders, {len(rows.pairs)} pairs and {len(rows.rated)} rated texts")
-    if preset.architecture.editor_base and not _pairs(rows):
-        if init:
-            raise DataError("--init trains the editor further, which needs ladders or pairs; the data has none")
-        console.print("without ladders or pairs there is no editor: rewrites will come from the paper's decoder")
-        shape = preset.architecture.model_copy(update={"editor_base": None, "critic_base": None})
-        preset = preset.model_copy(update={"architecture": shape})
     recipe = {"data": corpus.files, "seed": seed, "settings": preset.model_dump(exclude={"architecture"})}
     plan = [corpus.attribute.model_dump(), preset.architecture.model_dump(), init.checksum if init else None]
     _claim(out / WORK_FOLDER, recipe | {"model": plan}, console)

@@ -22,6 +22,7 @@ class Preset(Frozen):
 
 PRESETS = {
     "default": Preset(),
+    "quick": Preset(scorer_steps=400, vae_steps=300, flow_steps=800, editor_steps=400, vocabulary=3000),
     "tiny": Preset(
         architecture=Architecture(
             scorer_base="sentence-transformers/all-MiniLM-L6-v2", scorer_rank=8, editor_rank=4, gru_hidden=128
