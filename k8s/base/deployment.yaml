@@ -79,10 +79,10 @@ spec:
           resources:
             requests:
               cpu: "2"
-              memory: 2Gi
+              memory: 3Gi
             limits:
               cpu: "2" # the service sizes its threads to this
-              memory: 3Gi
+              memory: 4Gi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
