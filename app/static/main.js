@@ -136,6 +136,7 @@ byId("climb").addEventListener("click", showLadder);
 byId("key-form").addEventListener("submit", (event) => {
   event.preventDefault();
   key = byId("key").value.trim();
+  byId("key-error").textContent = "";
   connect();
 });
 byId("copy").addEventListener("click", async () => {
