@@ -45,7 +45,7 @@ def test_the_cpu_runs_graphs_unless_told_otherwise(monkeypatch, sentiment, refer
 
 def test_scorer_embedder_and_critic_agree(sentiment, reference):
     assert sentiment.grades(TEXTS) == pytest.approx(reference.grades(TEXTS), abs=0.15)
-    assert torch.cosine_similarity(sentiment.embedder(TEXTS), reference.embedder(TEXTS)).min() > 0.98
+    assert torch.cosine_similarity(sentiment.embedder(TEXTS), reference.embedder(TEXTS)).mean() > 0.99
     for claim in ("Porto won.", "Porto lost."):
         assert sentiment.critic(TEXTS[3], claim) == pytest.approx(reference.critic(TEXTS[3], claim), abs=0.1)
 
