@@ -22,6 +22,11 @@ class Attribute(Frozen):
     restyles: bool = False  # capitals and punctuation are part of the attribute
 
     @property
+    def keeps_meaning(self) -> bool:
+        """It changes how a thing is said, and never turns an opinion round."""
+        return self.restyles or self.ceiling
+
+    @property
     def grades(self) -> list[float]:
         """The paper's set F."""
         return [float(grade) for grade in range(-self.max_grade, self.max_grade + 1)]

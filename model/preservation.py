@@ -63,7 +63,7 @@ class Rules:
     ) -> None:
         self.source, self.attribute, self.lexicon = source, attribute, lexicon
         bare = PLACEHOLDER.sub("§", source)
-        self.loose = attribute.restyles or attribute.ceiling  # whole phrases, and spelling, may be the attribute's
+        self.loose = attribute.keeps_meaning  # whole phrases, and spelling, may be the attribute's
         self.spellings = set(filter(_SPELLING.fullmatch, _NUMBER.findall(bare))) if self.loose else set()
         self.numbers = [number for number in _NUMBER.findall(bare) if number not in self.spellings]
         words = [word for word in WORD.finditer(bare) if word[0][0].isalpha() and not _SELF.fullmatch(word[0])]

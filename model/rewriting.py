@@ -54,20 +54,19 @@ def rewrite_sentence(model: AttributeModel, sentence: str, grades: Sequence[floa
     """The sentence at each of the rising `grades`, chosen together."""
     masked, attribute = Masked(sentence), model.attribute
     supported = _is_supported(model, masked)
-    greeting = not (attribute.restyles or attribute.ceiling) and regex.fullmatch(GREETING, masked.plain)
+    greeting = not attribute.keeps_meaning and regex.fullmatch(GREETING, masked.plain)
     if not supported or not _weight(masked) or greeting:
-        own, weight = score_sentence(model, sentence)
+        own, weight = model.grades([masked.plain])[0], _weight(masked)
         if supported:
             return [Outcome(sentence, "unchanged", None, own, own, 1.0, weight)] * len(grades)
         return [Outcome(sentence, "approximate", "unsupported_text", own, own, 1.0, weight)] * len(grades)
     search = Search(model, masked, options)
     wanted = [grade for grade in grades if not search.is_there(grade)]
-    for grade in wanted:
-        search.explore(grade)
+    search.survey(wanted)
     if len(grades) == 1:
         chosen = [next(search.ranked(grades[0])) if wanted else search.source]
     else:
-        pool = {c.plain: c for grade in wanted for c in islice(search.ranked(grade), 3)} | {masked.plain: search.source}
+        pool = {c.plain: c for grade in wanted for c in islice(search.ranked(grade), 2)} | {masked.plain: search.source}
         chosen = choose_rising(attribute, list(pool.values()), wanted if attribute.ceiling else grades)
         chosen += [search.source] * (len(grades) - len(chosen))  # at or above a ceiling's source
     outcomes = [_outcome(search, candidate, grade) for candidate, grade in zip(chosen, grades, strict=True)]

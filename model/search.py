@@ -19,6 +19,7 @@ from model.selection import Candidate, cost, left_behind, reaches
 MAX_PASSES = 3
 CLOSE_ENOUGH = 0.5  # a source within this of the grade is left alone
 RETRY_BEYOND = 0.7
+SERVES_WITHIN = 0.3
 SOURCE_LOG_PROB = -8.0  # the source competes as a fairly unlikely candidate
 GRADED_AT_ONCE = 3
 SHORT_WORDS = 6
@@ -26,9 +27,13 @@ MIN_ENTAILMENT = 0.5
 MAX_CONTRADICTION = 0.5
 _LOSSES = ("name_lost", "number_changed", "rare_word_lost", "keep_lost")
 _CLAUSE_JOINT = regex.compile(r",? (?:and|but|so|yet|though|although) |[,;:] | - ")
+_CONCESSION = regex.compile(r"(?i)\b(?:although|even though|even if|though|despite)\b[^,;:.!?]*")
 
 
-def _clauses(text: str) -> list[str]:
+def _clauses(text: str, source: str) -> list[str]:
+    """A clause that the rewrite has made a concession, as in "good, although it came late", is meant to differ."""
+    if not _CONCESSION.search(source):
+        text = _CONCESSION.sub("", text)
     clauses = [clause for clause in _CLAUSE_JOINT.split(text) if regex.search(r"\p{L}", clause)]
     return clauses if len(clauses) > 1 else []
 
@@ -43,9 +48,10 @@ class Search:
         self.encoding = model.encode(masked.plain)
         self.preserving = options.decoder == "editor"
         self.tone = model.calibration.has_tone and (options.mode == "tone" or self.encoding.reported)
-        self.may_flip = not (self.tone or options.mode == "tone" or self.attribute.restyles or self.attribute.ceiling)
+        self.may_flip = not (self.tone or options.mode == "tone" or self.attribute.keeps_meaning)
         self.source = Candidate(masked.plain, masked.sentence, SOURCE_LOG_PROB, self.encoding.grade, 1.0, doubt=0.0)
         self.pool = {masked.plain: self.source}
+        self._first_passes: dict[float, list[Candidate]] = {}
         self._clause_grades: dict[str, float] = {}
 
     def is_there(self, grade: float) -> bool:
@@ -57,12 +63,30 @@ class Search:
         self._grade_clauses(self.source)
         return left_behind(self.source, grade) <= 1
 
+    def survey(self, grades: Sequence[float]) -> None:
+        """Explore several grades. One grade's candidates often serve its neighbour, so every other grade goes first."""
+        leaders = [self.source]
+        for grade in (*grades[::2], *grades[1::2]):
+            best = next(self.ranked(grade))
+            assert best.grade is not None
+            if best in leaders or abs(best.grade - grade) > SERVES_WITHIN:
+                self._first_pass(grade)
+            leaders.append(next(self.ranked(grade)))
+        for grade in grades:
+            if grade in self._first_passes:
+                self.explore(grade)
+
+    def _first_pass(self, grade: float) -> list[Candidate]:
+        if grade not in self._first_passes:
+            self._first_passes[grade] = self._propose(self.source, grade, (), 0)
+        return self._first_passes[grade]
+
     def explore(self, grade: float) -> None:
         """Steps 2 to 4 and the filters, then up to two more passes, each aimed at what the last got wrong."""
         start, aim, hidden = self.source, grade, list[str]()
         top = self.attribute.max_grade
         for attempt in range(MAX_PASSES if self.preserving else 1):
-            fresh = self._propose(start, aim, hidden, attempt)
+            fresh = self._propose(start, aim, hidden, attempt) if attempt else self._first_pass(grade)
             best = next(self.ranked(grade))
             assert best.grade is not None
             error = grade - best.grade
@@ -186,7 +210,7 @@ class Search:
                 candidate.rejected = "too_dissimilar"
 
     def _grade_clauses(self, candidate: Candidate) -> None:
-        clauses = _clauses(candidate.plain) if self.may_flip and self.preserving else []
+        clauses = _clauses(candidate.plain, self.masked.plain) if self.may_flip and self.preserving else []
         new = [clause for clause in clauses if clause not in self._clause_grades]
         self._clause_grades |= zip(new, self.model.grades(new), strict=True)
         candidate.clause_grades = [self._clause_grades[clause] for clause in clauses]

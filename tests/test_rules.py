@@ -6,7 +6,7 @@ import torch
 from model.jobs import Options
 from model.masking import Masked
 from model.search import Search
-from model.selection import Candidate
+from model.selection import Candidate, left_behind
 
 
 @pytest.fixture
@@ -60,3 +60,19 @@ def test_the_critic_guards_facts_and_lets_opinions_flip(search, source, mode, re
     candidate = found.pool[rewrite] = Candidate(rewrite, rewrite, 0.0, grade=2.0, similarity=1.0)
     assert (candidate in list(found.ranked(2))) == (rejected is None)
     assert candidate.rejected == rejected
+
+
+@pytest.mark.parametrize(
+    ("source", "rewrite", "behind"),
+    [
+        ("Awful hotel, and the lift was broken.", "Lovely hotel, and the lift was broken.", True),
+        ("Awful hotel, and the lift was broken.", "Lovely hotel, although the lift was broken.", False),
+        ("Fair hotel, although the lift was broken.", "Lovely hotel, although the lift was broken.", True),
+    ],
+)
+def test_a_clause_may_stay_behind_only_as_a_new_concession(search, source, rewrite, behind):
+    found = search(source)
+    found.may_flip = True
+    candidate = found.pool[rewrite] = Candidate(rewrite, rewrite, 0.0)
+    list(found.ranked(3))
+    assert (left_behind(candidate, 3) > 0) == behind
