@@ -65,16 +65,20 @@ class Search:
 
     def survey(self, grades: Sequence[float]) -> None:
         """Explore several grades. One grade's candidates often serve its neighbour, so every other grade goes first."""
-        leaders = [self.source]
+        done: list[float] = []
         for grade in (*grades[::2], *grades[1::2]):
-            best = next(self.ranked(grade))
-            assert best.grade is not None
-            if best in leaders or abs(best.grade - grade) > SERVES_WITHIN:
+            if not (done and self._is_served(grade, done)):
                 self._first_pass(grade)
-            leaders.append(next(self.ranked(grade)))
+            done.append(grade)
         for grade in grades:
             if grade in self._first_passes:
                 self.explore(grade)
+
+    def _is_served(self, grade: float, others: Sequence[float]) -> bool:
+        best = next(self.ranked(grade))
+        assert best.grade is not None
+        near = abs(best.grade - grade) <= SERVES_WITHIN and reaches(self.attribute, best.grade, grade)
+        return near and all(best is not next(self.ranked(other)) for other in others)
 
     def _first_pass(self, grade: float) -> list[Candidate]:
         if grade not in self._first_passes:
