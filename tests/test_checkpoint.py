@@ -6,9 +6,13 @@ from pathlib import Path
 import pytest
 import torch
 
+from model.attribute_model import AttributeModel
 from model.catalog import MANIFEST, SHIPPED, find_checkpoints
 from model.checkpoint import load_checkpoint, save_checkpoint
 from model.errors import CheckpointError
+from model.jobs import Options
+from model.networks import Tuned
+from model.rewriting import rewrite_sentence
 
 
 @pytest.fixture
@@ -87,3 +91,11 @@ def test_an_extra_checkpoint_replaces_a_shipped_one_but_not_its_twin(folder, tmp
         find_checkpoints(tmp_path)
     with pytest.raises(CheckpointError, match="no checkpoint in"):
         find_checkpoints(tmp_path / "absent")
+
+
+def test_a_checkpoint_of_the_first_release_still_rewrites():
+    model = AttributeModel(Path(__file__).parent / "released" / "format-1", Tuned())
+    with torch.no_grad():
+        (outcome,) = rewrite_sentence(model, "Fix the fucking invoice, you idiot.", [-1.5], Options())
+    assert outcome.status == "rewritten"
+    assert "fix the invoice" in outcome.text.lower()
