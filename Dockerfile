@@ -9,12 +9,14 @@ ENV PATH=/opt/venv/bin:$PATH
 FROM base AS installer-cuda
 RUN pip install --no-cache-dir uv==0.13.15 && python -m venv --without-pip /opt/venv
 ENV VIRTUAL_ENV=/opt/venv UV_NO_CACHE=1 UV_COMPILE_BYTECODE=1
-WORKDIR /src
 
 FROM installer-cuda AS installer-cpu
 ENV UV_TORCH_BACKEND=cpu
 
+# One of the two stages above, which hadolint takes for an image without a tag.
+# hadolint ignore=DL3006
 FROM installer-${VARIANT} AS dependencies
+WORKDIR /src
 COPY pyproject.toml constraints.txt ./
 RUN uv pip install --constraint constraints.txt --requirement pyproject.toml
 

@@ -18,7 +18,7 @@ services:
       CTVAE_API_KEYS: ${CTVAE_API_KEYS:-}
       CTVAE_DRAIN_SECONDS: "0" # no load balancer has to notice
     tmpfs: [/tmp]
-    mem_limit: 4g
+    mem_limit: 2560m
     stop_grace_period: 55s # longer than the 45 s deadline of an accepted request
     depends_on: [redis]
 

@@ -3,7 +3,6 @@
 `make check-deployment` installs the validators and runs this.
 """
 
-import json
 import shutil
 import subprocess
 from functools import partial
@@ -27,8 +26,7 @@ def run(folder, *command):
 
 
 def dockerfile(folder):
-    if problems := json.loads(run(folder, "dockerfile-utils", "lint", "--json", "Dockerfile")):  # warnings too
-        raise RefusedError(problems)
+    run(folder, "hadolint", "--no-color", "Dockerfile")
 
 
 def compose(folder, *overrides):
@@ -78,7 +76,7 @@ def test_the_files_are_valid(copy, check):
 @pytest.mark.parametrize(
     ("check", "file", "good", "bad", "complaint"),
     [
-        ("dockerfile", "Dockerfile", "--start-period", "--start-time", "start-time"),
+        ("dockerfile", "Dockerfile", "python:3.11-slim-bookworm", "python:latest", "DL3007"),
         ("compose", "docker-compose.yml", "mem_limit", "memory_limit", "memory_limit"),
         ("compose-cuda", "deploy/compose.cuda.yml", "reservations", "reserved", "reserved"),
         ("k8s-base", "k8s/base/deployment.yaml", "readinessProbe", "readyProbe", "readyProbe"),

@@ -79,10 +79,10 @@ spec:
           resources:
             requests:
               cpu: "2"
-              memory: 3Gi
+              memory: 1536Mi
             limits:
               cpu: "2" # the service sizes its threads to this
-              memory: 4Gi
+              memory: 2560Mi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
