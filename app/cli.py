@@ -1,6 +1,7 @@
 """The `ctvae` command. Each command imports what it needs, so that `--help` is instant."""
 
 import asyncio
+import os
 import sys
 from functools import partial
 from pathlib import Path
@@ -214,7 +215,9 @@ def train(
     known = start.manifest.attribute if start else None
     order = tuple(labels.split(",")) if labels else ()
     options = DataOptions(text_column, score_column, label_column, order, score_range, clip, encoding, header)
-    corpus = read_corpus(data, read_attribute(data, attribute, max_grade, known), options, _say)
+    leads = os.environ.get("RANK", "0") == "0"  # under torchrun, one process speaks for all
+    scale = read_attribute(data, attribute, max_grade, known)
+    corpus = read_corpus(data, scale, options, _say if leads else lambda _: None)
     if dry_run:
         return
     from training import pipeline  # only now, so that unfit data is refused before torch loads
@@ -226,7 +229,8 @@ def train(
     shape = settings.architecture.model_copy(update={"reversible": reversible})
     settings = settings.model_copy(update={"architecture": shape})
     pipeline.train(corpus, settings, out, seed, start)
-    print(f"Wrote {out}. Serve it with: ctvae serve --checkpoints {out}")
+    if leads:
+        print(f"Wrote {out}. Serve it with: ctvae serve --checkpoints {out}")
 
 
 @cli.command()
@@ -239,7 +243,7 @@ def evaluate(
     judge_data: Annotated[list[Path] | None, Option(help="Labelled rows for the judge; repeat for more.")] = None,
     judge_rows: Annotated[int, Option(min=30, help="The most that the judge learns from.")] = 2000,
     decoder: Decoder = "editor",
-    sampling: Annotated[Literal["wide", "free"], Option(help="How the paper's ten samples are drawn.")] = "wide",
+    sampling: Annotated[Literal["wide", "free"] | None, Option(help="How the paper's ten samples are drawn.")] = None,
     seed: Annotated[int, Option(min=0, max=2**32)] = 0,
     text_column: TextColumn = None,
     score_column: ScoreColumn = None,

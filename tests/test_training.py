@@ -1,8 +1,13 @@
 import json
+import subprocess
+import sys
 
 import pytest
-from conftest import LADDERS, run_ctvae, serving
+import team_member
+import torch
+from conftest import CTVAE, LADDERS, environment, free_port, run_ctvae, serving
 from rich.progress import Progress
+from safetensors.torch import load_file
 from test_made_pairs import REQUESTS
 
 from model.checkpoint import load_checkpoint
@@ -11,6 +16,7 @@ from training import loop, unpaired_phase
 from training.data import read_attribute, read_corpus
 from training.pipeline import WORK_FOLDER, train
 from training.presets import PRESETS
+from training.team import Team
 
 STEPS = {"max_rows": 30, "scorer_steps": 4, "vae_steps": 4, "flow_steps": 4, "editor_steps": 4, "batch_size": 4}
 MICRO = PRESETS["tiny"].model_copy(update=STEPS)
@@ -24,10 +30,10 @@ def corpus(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def requests(tmp_path_factory):
+def requests_file(tmp_path_factory):
     path = tmp_path_factory.mktemp("data") / "requests.jsonl"
     path.write_text("\n".join(json.dumps({"text": text, "score": grade}) for text, grade in REQUESTS.items()))
-    return read_corpus([path], read_attribute([path], "courtesy"))
+    return path
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +52,37 @@ def test_a_tiny_run_is_served(tmp_path):
     assert result["model"].startswith("mood@")
     assert result["source_grade"] < -1
     assert result["achieved_grade"] > result["source_grade"]
+
+
+def torchrun(*command):
+    """Two CPU processes that meet on the loopback interface."""
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
+    variables = environment(GLOO_SOCKET_IFNAME="lo0" if sys.platform == "darwin" else "lo", CUDA_VISIBLE_DEVICES="")
+    arguments = [*launcher, f"--master-port={free_port()}", *map(str, command)]
+    return subprocess.run(arguments, env=variables, capture_output=True, text=True, timeout=600)
+
+
+def test_two_processes_match_one_and_resume(tmp_path):
+    done = torchrun(team_member.__file__, tmp_path)
+    assert done.returncode == 0, done.stderr
+    alone = team_member.fit_both(tmp_path / "alone", Team())
+    first, second = (load_file(tmp_path / f"rank-{rank}.safetensors") for rank in range(2))
+    assert first.keys() == alone.keys()
+    for name, weight in alone.items():
+        assert first[name].equal(second[name]), name
+        torch.testing.assert_close(first[name], weight, atol=1e-5, rtol=0, msg=name)
+    assert not list((tmp_path / "work-1").iterdir())
+
+
+def test_torchrun_writes_one_checkpoint_that_is_served(requests_file, tmp_path):
+    steps = ["--preset=tiny", "--scorer-steps=4", "--vae-steps=2", "--editor-steps=1"]
+    done = torchrun("--no-python", CTVAE, "train", requests_file, "--attribute=courtesy", "--out", tmp_path, *steps)
+    assert done.returncode == 0, done.stderr
+    said = done.stdout + done.stderr
+    assert [said.count(line) for line in ("sentences to train on", "editor: step", "Wrote ")] == [1, 1, 1]
+    with serving(CTVAE_CHECKPOINTS=tmp_path) as client:
+        result = client.post("/rewrite", json={"attribute": "courtesy", "text": "Can you fix it?", "grade": 3})
+    assert result.json()["model"].startswith("courtesy@")
 
 
 def test_a_run_interrupted_in_every_phase_gives_the_same_checkpoint(corpus, unbroken, tmp_path, monkeypatch):
@@ -86,7 +123,10 @@ def test_init_trains_the_editor_in_the_same_latent_space(corpus, unbroken, tmp_p
     assert len(further.manifest.recipe) == 2
 
 
-def test_rated_text_alone_trains_an_editor_and_resumes_to_the_same_weights(requests, tmp_path, monkeypatch, capsys):
+def test_rated_text_alone_trains_an_editor_and_resumes_to_the_same_weights(
+    requests_file, tmp_path, monkeypatch, capsys
+):
+    requests = read_corpus([requests_file], read_attribute([requests_file], "courtesy"))
     settings = MICRO.model_copy(update={"max_rows": None, "scorer_steps": 12, "editor_steps": 2, "batch_size": 8})
     monkeypatch.setattr(loop, "SAVE_EVERY_SECONDS", 0)
     monkeypatch.setattr(unpaired_phase, "SECOND_ROUND_SHARE", 1)

@@ -45,6 +45,7 @@ def train_editor(
     targets = editor.tokenize([example.target for example in examples])
     written = Counter(token for a, b in zip(sources, targets, strict=True) for token in sorted(set(b) - set(a)))
     editor.shortlist[[token for token, _ in written.most_common(SHORTLIST)]] = True
+    shortlist = editor.shortlist
     tone = torch.tensor([example.tone for example in examples], device=run.device)
 
     def length(i: int) -> int:
@@ -54,9 +55,13 @@ def train_editor(
     batches = batches_by_length(range(len(examples)), preset.batch_size, length, chance)
 
     def loss_at(step: int) -> Tensor:
-        batch = batches[step]
+        batch, weight = run.team.share(batches[step], lambda i: len(targets[i]) + 1)
+        # Every share's softmax runs over the tokens of the whole batch.
+        editor.shortlist = shortlist.clone()
+        editor.shortlist[[token for i in batches[step] for token in (*sources[i], *targets[i])]] = True
         losses: Tensor = editor([sources[i] for i in batch], [targets[i] for i in batch], z_s[batch], tone[batch])
-        return losses.mean()
+        editor.shortlist = shortlist
+        return weight * losses.mean()
 
     fit(run, phase, editor, loss_at, len(batches), rate)
 

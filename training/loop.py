@@ -3,7 +3,7 @@
 import random
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,6 +13,7 @@ from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
 from model.checkpoint import write_atomically
+from training.team import Team
 
 SAVE_EVERY_SECONDS = 60.0
 T = TypeVar("T")
@@ -24,6 +25,7 @@ class Run:
     seed: int
     device: torch.device
     progress: Progress
+    team: Team = field(default_factory=Team)
 
     def random(self, purpose: str) -> random.Random:
         """Seed torch too, so that a phase starts the same whether or not the last one was resumed."""
@@ -33,9 +35,13 @@ class Run:
 
     def cached(self, name: str, compute: Callable[[], dict[str, Tensor]]) -> dict[str, Tensor]:
         path = self.folder / f"{name}.safetensors"
-        if not path.exists():
-            write_atomically(path, save({key: value.cpu().contiguous() for key, value in compute().items()}))
-        return load_file(path, device=str(self.device))
+
+        def fetch() -> dict[str, Tensor]:
+            if not path.exists():
+                write_atomically(path, save({key: value.cpu().contiguous() for key, value in compute().items()}))
+            return load_file(path)
+
+        return {key: value.to(self.device) for key, value in self.team.once(fetch).items()}
 
 
 def draw(items: Sequence[T], count: int, chance: random.Random) -> list[T]:
@@ -66,23 +72,26 @@ def _save_state(path: Path, step: int, weights: list[nn.Parameter], optimizer: t
     write_atomically(path, save({key: value.cpu().contiguous() for key, value in state.items()}))
 
 
-def _load_state(path: Path, weights: list[nn.Parameter], optimizer: torch.optim.Optimizer) -> int:
-    state = load_file(path, device=str(weights[0].device))
+def _load_state(state: dict[str, Tensor], weights: list[nn.Parameter], optimizer: torch.optim.Optimizer) -> int:
     for index, weight in enumerate(weights):
         weight.data.copy_(state[f"weight.{index}"])
         if f"step.{index}" in state:
             optimizer.state[weight] = {
-                key: state[f"{key}.{index}"].clone() for key in ("step", "exp_avg", "exp_avg_sq")
+                key: state[f"{key}.{index}"].to(weight.device, copy=True) for key in ("step", "exp_avg", "exp_avg_sq")
             }
     return int(state["step"])
 
 
 def fit(run: Run, phase: str, module: nn.Module, loss_at: Callable[[int], Tensor], steps: int, rate: float) -> None:
-    """Minimise `loss_at(step)` with AdamW: a short warm-up, then a linear decay."""
+    """Minimise `loss_at(step)` with AdamW: a short warm-up, then a linear decay.
+
+    The team's gradients are averaged, so `loss_at` may read the whole batch or only its `Team.share`.
+    """
     weights = [weight for weight in module.parameters() if weight.requires_grad]
     optimizer = torch.optim.AdamW(weights, lr=rate, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
     path = run.folder / f"{phase}.safetensors"
-    start = _load_state(path, weights, optimizer) if path.exists() else 0
+    state = run.team.once(lambda: load_file(path) if path.exists() else None)
+    start = _load_state(state, weights, optimizer) if state else 0
     bar = run.progress.add_task(phase, total=steps, completed=start)
     saved_at, recent = time.monotonic(), []
     for step in range(start, steps):
@@ -91,11 +100,13 @@ def fit(run: Run, phase: str, module: nn.Module, loss_at: Callable[[int], Tensor
         loss = loss_at(step)
         optimizer.zero_grad()
         torch.autograd.backward(loss)
+        loss = loss.detach()
+        run.team.average([loss, *(weight.grad for weight in weights if weight.grad is not None)])
         nn.utils.clip_grad_norm_(weights, 1.0, error_if_nonfinite=True)
         optimizer.step()
         recent.append(loss.item())
         run.progress.advance(bar)
-        if step + 1 == steps or time.monotonic() - saved_at >= SAVE_EVERY_SECONDS:
+        if run.team.leads and (step + 1 == steps or time.monotonic() - saved_at >= SAVE_EVERY_SECONDS):
             _save_state(path, step + 1, weights, optimizer)
             run.progress.console.print(f"{phase}: step {step + 1} of {steps}, loss {sum(recent) / len(recent):.3f}")
             saved_at, recent = time.monotonic(), []

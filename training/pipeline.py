@@ -32,6 +32,7 @@ from training.loop import Run
 from training.presets import Preset
 from training.rescore import refit_posterior
 from training.scorer_phase import calibrate_scores, grade_miss, train_scorer
+from training.team import join_team
 from training.unpaired_phase import Space, train_without_pairs
 
 WORK_FOLDER = ".training"
@@ -202,7 +203,6 @@ def _claim(folder: Path, plan: dict[str, Any], console: Console) -> None:
 
 def train(corpus: Corpus, preset: Preset, out: Path, seed: int = 0, init: Checkpoint | None = None) -> Manifest:
     """With `init`, keep its scorer and latent space and train its editor further, or for CTVAE-NR replace its flow."""
-    console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
     if preset.rescore_steps and not (init and preset.architecture.reversible):
         raise DataError("--rescore-steps trains a checkpoint's scorer further: it needs --init, and keeps the flow")
     if init and not preset.architecture.reversible:
@@ -214,13 +214,16 @@ def train(corpus: Corpus, preset: Preset, out: Path, seed: int = 0, init: Checkp
         kinds: list[list[Any]] = [rows.ladders, rows.rated, rows.pairs]
         rows = Rows(*(kind[:: -(-len(kind) // preset.max_rows) or 1] for kind in kinds))
         corpus = replace(corpus, train=rows)
-    console.print(f"training on {len(rows.ladders)} ladders, {len(rows.pairs)} pairs and {len(rows.rated)} rated texts")
     recipe = {"data": corpus.files, "seed": seed, "settings": preset.model_dump(exclude={"architecture"})}
     plan = [corpus.attribute.model_dump(), preset.architecture.model_dump(), init.checksum if init else None]
-    _claim(out / WORK_FOLDER, recipe | {"model": plan}, console)
-    with Progress(console=console) as progress:
-        run = Run(out / WORK_FOLDER, seed, default_device(), progress)
-        checkpoint = _run_phases(run, corpus, preset, recipe, init)
-    save_checkpoint(checkpoint, out)
-    shutil.rmtree(out / WORK_FOLDER)
+    with join_team(default_device()) as team:
+        console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True, quiet=not team.leads)
+        counts = f"{len(rows.ladders)} ladders, {len(rows.pairs)} pairs and {len(rows.rated)} rated texts"
+        console.print(f"training on {counts}")
+        team.once(lambda: _claim(out / WORK_FOLDER, recipe | {"model": plan}, console))
+        with Progress(console=console) as progress:
+            run = Run(out / WORK_FOLDER, seed, default_device(), progress, team)
+            checkpoint = _run_phases(run, corpus, preset, recipe, init)
+        team.once(lambda: save_checkpoint(checkpoint, out))
+        team.once(lambda: shutil.rmtree(out / WORK_FOLDER))
     return checkpoint.manifest

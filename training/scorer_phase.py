@@ -47,13 +47,13 @@ def train_scorer(run: Run, corpus: Corpus, preset: Preset, start: Weights | None
     batches = batches_by_length(drawn, preset.batch_size, lambda rated: len(rated.text), chance)
 
     def loss_at(step: int) -> Tensor:
-        batch = batches[step]
+        batch, weight = run.team.share(batches[step])
         scores = scorer([rated.text for rated in batch])
         miss = grade_miss(scores.score, batch)
         known = torch.tensor([rated.reported is not None for rated in batch], device=run.device)
         reported = torch.tensor([float(bool(rated.reported)) for rated in batch], device=run.device)
         kind = nn.functional.binary_cross_entropy_with_logits(scores.reported, reported, known.float())
-        return nn.functional.smooth_l1_loss(miss, torch.zeros_like(miss)) + 0.3 * kind
+        return weight * (nn.functional.smooth_l1_loss(miss, torch.zeros_like(miss)) + 0.3 * kind)
 
     fit(run, "scorer", scorer, loss_at, len(batches), rate=rate)
     return deltas(scorer)
