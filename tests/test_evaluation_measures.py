@@ -8,6 +8,7 @@ from training.evaluation.figures import rewrite_figures
 from training.evaluation.judge import Judge, fit_ridge
 from training.evaluation.measures import bleu, correlations, detokenise, jaccard, order, polarity, share
 from training.evaluation.protocol import Trial, choose
+from training.evaluation.settings import Settings
 
 
 def test_a_share_has_wilsons_interval():
@@ -63,6 +64,11 @@ def test_correlations_are_pearsons():
 )
 def test_the_paper_takes_the_closest_sample_that_bears_the_attribute(bearing, cosines, expected):
     assert choose("abc", bearing, cosines, tau=0.71) == expected
+
+
+def test_the_gru_samples_freely_unless_told_otherwise():
+    choices = [Settings(), Settings(decoder="paper"), Settings(decoder="paper", sampling="wide")]
+    assert [settings.sampler for settings in choices] == ["wide", "free", "wide"]
 
 
 def test_no_sample_is_a_miss():

@@ -35,7 +35,7 @@ class Protocol:
 
     def _sample(self, z_f: Tensor, grade: float, source: str, seed: int) -> tuple[list[str], list[bool]]:
         """The likeliest first, and whether each is on the side of `grade`. Grade 0 has no side to miss."""
-        z_s, sampling = self.model.z_s_at(z_f, grade), SAMPLINGS[self.settings.sampling]
+        z_s, sampling = self.model.z_s_at(z_f, grade), SAMPLINGS[self.settings.sampler]
         drafts = self.model.decode(self.settings.decoder, z_s, source, False, SAMPLES, sampling, seed)
         texts = [text for text, _ in sorted(drafts, key=lambda draft: -draft[1])]
         return texts, [grade * own > 0 for own in self.model.grades(texts)] if grade else [True] * len(texts)

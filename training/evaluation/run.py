@@ -62,7 +62,8 @@ def evaluate(folder: Path, split: Split, settings: Settings) -> dict[str, Any]:
         "model": model.id,
         "attribute": manifest.attribute.model_dump(),
         "reversible": manifest.architecture.reversible,
-        "settings": settings.model_dump() | {"target_grade": target, "language_model": LANGUAGE_MODEL},
+        "settings": settings.model_dump()
+        | {"sampling": settings.sampler, "target_grade": target, "language_model": LANGUAGE_MODEL},
         "data": {"files": split.files, "sentences": len(cases)},
         "judge": {"base": JUDGE_BASE, "files": split.judge_files, "rows": len(split.lessons)}
         | figures.judge_figures(judge, cases, trials),

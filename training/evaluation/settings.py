@@ -15,7 +15,12 @@ class Settings(Frozen):
     judge_rows: int = 2000
     seed: int = 0
     decoder: Decoder = "editor"  # a checkpoint without an editor has only the paper's
-    sampling: Literal["wide", "free"] = "wide"
+    sampling: Literal["wide", "free"] | None = None
+
+    @property
+    def sampler(self) -> str:
+        """Free is nearest to the paper's sampling, but its ten different first words would wreck the editor's copy."""
+        return self.sampling or ("free" if self.decoder == "paper" else "wide")
 
 
 def locate(checkpoint: str, extra: Path | None) -> Located:
