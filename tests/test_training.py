@@ -14,6 +14,7 @@ from model.checkpoint import load_checkpoint
 from model.errors import DataError
 from training import loop, unpaired_phase
 from training.data import read_attribute, read_corpus
+from training.int8 import Int8Linear
 from training.pipeline import WORK_FOLDER, train
 from training.presets import PRESETS
 from training.team import Team
@@ -105,6 +106,9 @@ def test_a_run_interrupted_in_every_phase_gives_the_same_checkpoint(corpus, unbr
             train(corpus, MICRO, tmp_path)
     with pytest.raises(DataError, match="interrupted run with other data or settings"):
         train(corpus, MICRO, tmp_path, seed=1)
+    plan = json.loads((tmp_path / WORK_FOLDER / "plan.json").read_text())
+    del plan["settings"]["rescore_steps"], plan["model"][1]["reversible"]  # as the first release wrote it
+    (tmp_path / WORK_FOLDER / "plan.json").write_text(json.dumps(plan))
     train(corpus, MICRO, tmp_path)
     assert interrupted == ["scorer", "vae", "flow", "reader", "editor"]
     assert [steps.count(phase) for phase in interrupted] == [5] * 5  # only the step in flight is repeated
@@ -121,6 +125,27 @@ def test_init_trains_the_editor_in_the_same_latent_space(corpus, unbroken, tmp_p
     }
     assert same == {"scorer": True, "vae": True, "editor": False}
     assert len(further.manifest.recipe) == 2
+
+
+def test_rescoring_refits_the_posterior_and_keeps_the_flow_and_decoder(corpus, unbroken, tmp_path):
+    settings = MICRO.model_copy(update={"rescore_steps": 2, "editor_steps": 1})
+    with pytest.raises(DataError, match="needs --init"):
+        train(corpus, settings, tmp_path)
+    train(corpus, settings, tmp_path, init=unbroken)
+    before, after = unbroken.weights, load_checkpoint(tmp_path).weights
+    assert not after["scorer"]["head.weight"].equal(before["scorer"]["head.weight"])
+    moved = {name.partition(".")[0] for name, weight in after["vae"].items() if not weight.equal(before["vae"][name])}
+    assert moved == {"posterior"}
+
+
+@pytest.mark.skipif(not torch.cpu._is_vnni_supported(), reason="they are used only with VNNI")
+def test_integer_layers_give_nearly_the_same_output_and_gradient():
+    torch.manual_seed(0)
+    layer, x = torch.nn.Linear(64, 96).requires_grad_(False), torch.randn(2, 5, 64, requires_grad=True)
+    outputs = [module(x) for module in (layer, Int8Linear(layer))]
+    gradients = [torch.autograd.grad((output**2).sum(), x)[0] for output in outputs]
+    torch.testing.assert_close(*outputs, atol=0.03, rtol=0)
+    torch.testing.assert_close(*gradients, atol=0.1, rtol=0)
 
 
 def test_rated_text_alone_trains_an_editor_and_resumes_to_the_same_weights(

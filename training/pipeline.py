@@ -15,7 +15,7 @@ from torch import Tensor
 
 from model.adapter import deltas, load_adapted, load_deltas
 from model.checkpoint import Checkpoint, Weights, save_checkpoint, write_atomically
-from model.config import Calibration, Manifest
+from model.config import Architecture, Calibration, Manifest
 from model.ctvae import CTVAE
 from model.editor import Editor
 from model.errors import DataError
@@ -183,6 +183,13 @@ def _run_phases(
     return Checkpoint(manifest, latent.vae.gru.words, weights)
 
 
+def _with_defaults(plan: dict[str, Any]) -> dict[str, Any]:
+    """A plan that an earlier release wrote lacks the settings added since."""
+    attribute, architecture, init = plan["model"]
+    settings = Preset(**plan["settings"]).model_dump(exclude={"architecture"})
+    return plan | {"settings": settings, "model": [attribute, Architecture(**architecture).model_dump(), init]}
+
+
 def _claim(folder: Path, plan: dict[str, Any], console: Console) -> None:
     """Start a run in `folder`, or make sure that the one found there is the same run."""
     path = folder / "plan.json"
@@ -192,7 +199,7 @@ def _claim(folder: Path, plan: dict[str, Any], console: Console) -> None:
             write_atomically(path, json.dumps(plan).encode())
         except OSError as error:
             raise DataError(f"cannot write to {folder.parent}: {error.strerror}") from error
-    elif json.loads(path.read_text()) == plan:
+    elif _with_defaults(json.loads(path.read_text())) == plan:
         console.print("resuming the interrupted run")
     else:
         raise DataError(
