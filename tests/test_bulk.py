@@ -139,6 +139,16 @@ def test_retry_after_is_honoured(bulk, stub, waits, as_date):
     assert waits == pytest.approx([3600] * 12, rel=0.1)
 
 
+@pytest.mark.parametrize("code", ["worker_lost", "out_of_memory"])
+def test_a_row_that_the_worker_cannot_survive_is_given_up(bulk, stub, waits, code):
+    replies = [problem(503, code, headers={"Retry-After": "1"})] * 20
+    stub.intercept = lambda request, _: replies.pop() if replies and request["text"] == "fatal" else None
+    fatal, fine = parsed(bulk("text\nfatal\nfine\n"))
+    assert (fatal["status"], fine["status"]) == ("error", "rewritten")
+    assert code in fatal["error"]
+    assert stub.texts.count("fatal") == remote.ROW_TRIES
+
+
 def test_a_service_that_goes_away_stops_the_run_and_loses_nothing(bulk, stub, waits):
     whole = bulk(numbered(20), out="whole.csv")
     stub.intercept = lambda request, _: "hang up" if request["text"].startswith("row 15") else None

@@ -4,6 +4,7 @@ import math
 import time
 from asyncio import sleep
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
@@ -14,7 +15,7 @@ from app.bulk.answers import Answer, BulkError, Rewriter, failed, refused
 from app.schemas import Envelope
 
 BACKOFF = (0.5, 1, 2, 4, 8, 15, 30, 30, 30)  # seconds between tries while the service is away
-ROW_TRIES = 3  # for a 500 or a 504, which this very text may cause
+ROW_TRIES = 3  # for a failure that this very text may cause
 TIMEOUT = httpx.Timeout(300, connect=10)
 
 
@@ -34,6 +35,17 @@ def _retry_after(response: httpx.Response) -> float | None:
         date = parsedate_tz(value)
         seconds = mktime_tz(date) - time.time() if date else math.nan
     return max(seconds, 0.1) if math.isfinite(seconds) else None
+
+
+def _row_fault(response: httpx.Response) -> str | None:
+    """A failure that the text may cause. Two of them come with Retry-After, yet would come back for ever."""
+    if response.status_code in (500, 504):
+        return response.reason_phrase
+    if response.status_code == 503:
+        with suppress(ValidationError):
+            code = Envelope.model_validate_json(response.content).error.code
+            return code if code in ("worker_lost", "out_of_memory") else None
+    return None
 
 
 def _answer(response: httpx.Response) -> Answer:
@@ -75,7 +87,7 @@ class _Remote:
                     waits = iter(())  # more likely a wrong address than a restart
             else:
                 self._has_answered = True
-                if response.status_code not in (408, 429, 502, 503):
+                if response.status_code not in (408, 429, 502, 503) or _row_fault(response):
                     return response
                 if (asked := _retry_after(response)) is not None:
                     self._not_before = max(self._not_before, time.monotonic() + asked)
@@ -89,9 +101,9 @@ class _Remote:
         for wait in (0, *BACKOFF[: ROW_TRIES - 1]):
             await sleep(wait)
             response = await self._post(text)
-            if response.status_code not in (500, 504):
+            if (fault := _row_fault(response)) is None:
                 return _answer(response)
-        return failed(f"the service answered {response.status_code} {response.reason_phrase}, {ROW_TRIES} times")
+        return failed(f"the service answered {response.status_code} {fault}, {ROW_TRIES} times")
 
 
 def _route(url: str) -> httpx.URL:
