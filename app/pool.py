@@ -16,6 +16,7 @@ from model.errors import CtvaeError
 from model.jobs import Job
 
 MAX_BACKOFF_SECONDS = 30.0
+RELOAD_SECONDS = 600  # the first load has no limit, since it may download the base models
 
 
 def _joint_identity(attribute: str, identities: set[str]) -> str:
@@ -113,9 +114,10 @@ class WorkerPool:
             metrics.WORKER_RESTARTS.inc()
             try:
                 await worker.spawn()
-                return await worker.loaded()
+                return await asyncio.wait_for(worker.loaded(), RELOAD_SECONDS)
             except (CtvaeError, OSError) as error:
-                log.error("worker failed to restart", extra={"device": worker.device, "cause": str(error)})
+                cause = f"not loaded within {RELOAD_SECONDS} seconds" if isinstance(error, TimeoutError) else str(error)
+                log.error("worker failed to restart", extra={"device": worker.device, "cause": cause})
             if not self._working:
                 self._queue.refuse_all()
             await worker.stop()

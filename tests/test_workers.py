@@ -1,5 +1,6 @@
 """Worker processes: their start, their faults and their end."""
 
+import asyncio
 import os
 import signal
 import socket
@@ -10,8 +11,13 @@ import httpx
 import pytest
 from conftest import serving
 from harness import PATIENCE, has_ended, item, problem, until, wait_for_more
+from stand_in import StandIn
 
 from app.devices import default_devices, default_threads, usable_cores
+from app.pool import WorkerPool
+from app.settings import Settings
+from model.catalog import find_checkpoints
+from model.jobs import Score
 
 
 def test_until_it_is_warm_it_is_alive_but_not_ready(start):
@@ -65,6 +71,25 @@ def test_a_worker_that_cannot_come_back_leaves_no_request_hanging(start):
     (service.folder / "broken").unlink()
     service.wait_until_ready()
     assert service.rewrite("Back.").status_code == 200
+
+
+def test_a_restart_that_hangs_is_given_up(tmp_path, monkeypatch):
+    monkeypatch.setenv("STAND_IN", str(tmp_path))
+    monkeypatch.setattr("app.pool.RELOAD_SECONDS", 0)
+
+    async def lose_the_worker():
+        async with WorkerPool(find_checkpoints(), Settings(devices="cpu"), StandIn) as pool:
+            supervising = asyncio.create_task(pool.supervise())
+            try:
+                await pool.run([Score("sentiment", "Hi.")])
+                (tmp_path / "loading").touch()
+                return await pool.run([Score("sentiment", "Die.")])
+            finally:
+                supervising.cancel()
+                await asyncio.wait([supervising])
+
+    (refusal,) = asyncio.run(asyncio.wait_for(lose_the_worker(), PATIENCE))
+    assert refusal.code == "worker_lost"
 
 
 @pytest.mark.parametrize("poison", ["Die.", "Spoil."])
