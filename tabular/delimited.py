@@ -35,6 +35,11 @@ def _has_stray_quotes(lines: Sequence[str], dialect: Dialect) -> bool:
     return dialect.delimiter == "\t" and len(lines) > 1 and tabs == {dialect.width} != {1}
 
 
+def _is_one_text(cells: Sequence[str], line: str, dialect: Dialect) -> bool:
+    """In a lone column a delimiter is text, even the last one of `Dear Ann,`. After a quoted cell it is padding."""
+    return dialect.width == 1 and len(cells) > 1 and (any(cells[1:]) or (cells[0] != "" and not line.startswith('"')))
+
+
 def _literal(number: int, line: str, dialect: Dialect) -> Record:
     """A line whose quotes do not follow the rules: they are text, if that gives the right number of cells."""
     cells = [line] if dialect.width == 1 else line.split(dialect.delimiter)
@@ -61,7 +66,7 @@ def split_records(lines: Iterable[tuple[int, str]], dialect: Dialect) -> Iterato
         except csv.Error:
             cells = None
         number, texts = taken[0][0], [text for _, text in taken]
-        if cells is None or _has_stray_quotes(texts, dialect) or (dialect.width == 1 and any(cells[1:])):
+        if cells is None or _has_stray_quotes(texts, dialect) or _is_one_text(cells, texts[0], dialect):
             returned.extendleft(reversed(taken[1:]))
             yield _literal(number, texts[0].rstrip("\r\n"), dialect)
         else:

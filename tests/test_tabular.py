@@ -51,6 +51,7 @@ def test_line_endings_are_not_part_of_a_cell(tmp_path, newline):
 
 def test_a_lone_column_may_hold_commas(tmp_path):
     assert texts(tmp_path, 'text\nSlow, cold; sad\n"Fine, thanks"\n') == ["Slow, cold; sad", "Fine, thanks"]
+    assert texts(tmp_path, 'text\nDear Ann,\n,\n"Padded",\nBye\n') == ["Dear Ann,", "Padded", "Bye"]
 
 
 def test_quotes_in_an_unquoted_tsv_are_text(tmp_path):
