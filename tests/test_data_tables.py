@@ -93,6 +93,27 @@ def test_rows_with_an_empty_cell_are_counted(read_csv):
     assert "left out 3 rows with an empty text, score or label: line 122, 123, 124" in report
 
 
+def test_a_listed_label_is_not_an_empty_cell(read_csv):
+    rows, _ = read_csv(table("text,label", ",--", ",-", ",+", ",++"), labels=("--", "-", "+", "++"))
+    assert Rated("row 1", (-1, -1)) in [Rated(row.text, tuple(map(round, row.bounds))) for row in rows]
+
+
+def test_reported_is_read_as_typed(read_csv):
+    rows, _ = read_csv(table("text,label,reported", ",0,Y", ",1,N", ",0,F", ",1,NA"))
+    reported = {row.text: row.reported for row in rows}
+    assert [reported[f"row {i}"] for i in range(4)] == [True, False, False, None]
+
+
+def test_a_table_that_may_share_the_scale_of_another_is_not_taken_for_grades(tmp_path):
+    (tmp_path / "all.csv").write_text(table("text,stars", ",1", ",5"))
+    (tmp_path / "complaints.csv").write_text("text,stars\nAwful.,1\nPoor.,2\n")
+    with pytest.raises(DataError, match=r"complaints.csv.*all.csv.*--score-range 1 5"):
+        read(tmp_path)
+    assert Rated("Awful.", (-3, -3)) in read(tmp_path, score_range=(1, 5))[0]
+    (tmp_path / "complaints.csv").write_text("text,grade\nFine.,1\nGood.,2\n")
+    assert Rated("Fine.", (1, 1)) in read(tmp_path)[0]
+
+
 def test_pairs_and_ladders_come_from_tables(read_csv):
     pair, ladder = Pair("row 0", "b", LOW, HIGH), Ladder(["b", "row 0"], [-2, 2], "")
     assert pair in read_csv(table("Source,Target,Source Label,Target Label", ",b,0,1"))[0]
@@ -116,6 +137,13 @@ def test_yelp_and_amazon_are_read_without_their_test_files(tmp_path):
         ("sentiment.train1", HIGH),
     }
     assert "as test or validation data: reference.0, reference.1, sentiment.dev.0" in report
+
+
+def test_a_version_number_or_a_numbered_copy_is_not_a_class(tmp_path):
+    (tmp_path / "rows.csv").write_text(table("text,label", ",0", ",1"))
+    for name in ("CC-BY-4.0.txt", "rows.csv.1", "train.log.1"):
+        write_lines(tmp_path / name, "stray")
+    assert len(read(tmp_path)[0]) == 120
 
 
 @pytest.mark.parametrize("given", ["", "Corpus", "Corpus/Music", "Corpus/Music/train"])

@@ -2,14 +2,14 @@
 
 import math
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from model.config import Attribute
 from model.errors import DataError
 from tabular.errors import TableError
 from training.data.drafts import as_label
-from training.data.files import read_source
+from training.data.files import Source, read_source
 from training.data.layouts import find_sources, is_for_testing
 from training.data.options import DataOptions
 from training.data.rows import Corpus, Ladder, Rated, Row, Rows
@@ -53,6 +53,18 @@ def _sources(paths: Sequence[Path], say: Say) -> list[tuple[Path, ...]]:
     return list(dict.fromkeys(sources))
 
 
+def _check_scales(sources: Mapping[Path, Source]) -> None:
+    """Beside a file of 1 to 5 stars, a table of only 1 and 2 stars would pass for mildly high grades."""
+    scales = {source.stretched: path for path, source in sources.items() if source.stretched}
+    for path, source in sources.items():
+        for (low, high), other in scales.items():
+            if source.presumed and low <= source.presumed[0] and source.presumed[1] <= high:
+                raise DataError(
+                    f"{path}: its scores could be grades, or be on the scale of {other}. If they share that scale, "
+                    f"give --score-range {low:g} {high:g}; if they are grades, call their column grade"
+                )
+
+
 def _check_fitness(corpus: Corpus, say: Say) -> None:
     sentences = corpus.train.sentences()
     below, above = (sum(side * sum(rated.bounds) > 0 for rated in sentences) for side in (-1, 1))
@@ -77,9 +89,10 @@ def read_corpus(
     check_options(options)
     corpus = Corpus(attribute, Rows(), Rows(), [])
     sources = _sources(paths, say)
+    read: dict[Path, Source] = {}
     for files in sources:
         try:
-            source = read_source(files, attribute, options, is_only=len(sources) == 1)
+            source = read[files[0]] = read_source(files, attribute, options, is_only=len(sources) == 1)
         except TableError as error:
             raise DataError(str(error)) from error
         for row in source.rows:
@@ -87,5 +100,6 @@ def read_corpus(
         corpus.files.append(source.entry)
         for line in source.report:
             say(line)
+    _check_scales(read)
     _check_fitness(corpus, say)
     return corpus

@@ -16,7 +16,7 @@ from training.data import layouts
 from training.data.drafts import Draft
 from training.data.options import DataOptions
 from training.data.records import EmptyCellError, RecordReader, join_rungs
-from training.data.rows import Ladder, Pair, Rated, Row
+from training.data.rows import Bounds, Ladder, Pair, Rated, Row
 from training.data.scales import Scale, fit_scale
 
 
@@ -25,6 +25,8 @@ class Source:
     rows: list[Row]
     entry: dict[str, Any]  # for the recipe
     report: list[str]
+    stretched: Bounds | None  # the ends of its own scale of scores
+    presumed: Bounds | None  # the lowest and highest of a table's scores, where they are only presumed to be grades
 
 
 def _table_drafts(table: Table, reader: RecordReader) -> tuple[list[Draft], list[str]]:
@@ -86,7 +88,7 @@ def _checksum(files: Sequence[TextFile]) -> str:
 
 
 def read_source(paths: Sequence[Path], attribute: Attribute, options: DataOptions, is_only: bool) -> Source:
-    path, stands_alone = paths[0], is_only
+    path, stands_alone, in_doubt = paths[0], is_only, False
     if label := layouts.class_of(path):
         files = [TextFile(each, options.encoding) for each in paths]
         drafts = layouts.read_aligned(*files) if len(files) == 2 else layouts.read_class(files[0], label)
@@ -96,6 +98,7 @@ def read_source(paths: Sequence[Path], attribute: Attribute, options: DataOption
         table = open_table(path, reader.is_header, encoding=options.encoding, has_header=options.has_header)
         files, stands_alone = [table.file], is_only or table.kind != "jsonl"
         drafts, notes = _table_drafts(table, reader)
+        in_doubt = table.kind != "jsonl" and not any(column.endswith("grade") for column in reader.used)
     scale = fit_scale(drafts, attribute, options, stands_alone)
     rows = [_finish(path, draft, scale) for draft in drafts]
     entry: dict[str, Any] = {"name": path.name, "rows": len(rows), "sha256": _checksum(files)}
@@ -103,4 +106,6 @@ def read_source(paths: Sequence[Path], attribute: Attribute, options: DataOption
         entry["read_as"] = notes + scale.describe()
     kinds = Counter({"rated": "rated texts"}.get(draft.kind, f"{draft.kind}s") for draft in drafts)
     counts = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items()) or "no rows"
-    return Source(rows, entry, [f"read {path}: {counts}", *(f"  {note}" for note in notes + scale.describe())])
+    report = [f"read {path}: {counts}", *(f"  {note}" for note in notes + scale.describe())]
+    presumed = (min(scale.scores), max(scale.scores)) if in_doubt and scale.scores and not scale.ends else None
+    return Source(rows, entry, report, scale.ends, presumed)

@@ -18,13 +18,15 @@ SIDES = ("informal", "formal")
 _NOT_FOR_TRAINING = re.compile(
     r"(?<![a-z])(tests?|testing|dev|tune|val|valid|validation|eval|held_?out|refs?|references?)(set|data)?(?![a-z])"
 )
+# Not a version, as in CC-BY-4.0, nor a numbered copy, as in rows.csv.1.
+_CLASS_FILE = re.compile(r"(?<![-_ v]\d)(?<!\.[ct]sv)(?<!\.jsonl)(?<!\.log)\.[01]$")
 _POST_NUMBER = re.compile(r"^(\d+)\.(?:\s|$)")
 
 
 def class_of(path: Path) -> str | None:
     """The label of every line of a file such as sentiment.train.0 (Yelp, Amazon) or informal (GYAFC)."""
     name = path.name.lower().removesuffix(".gz").removesuffix(".txt")
-    return name[-1] if name.endswith((".0", ".1")) else name if name in SIDES else None
+    return name[-1] if _CLASS_FILE.search(name) else name if name in SIDES else None
 
 
 def is_for_testing(path: Path) -> bool:

@@ -22,6 +22,10 @@ class EmptyCellError(ValueError):
     """A table's row that lacks its text or its mark. It is counted and left out."""
 
 
+def _is_missing(value: Any) -> bool:
+    return is_blank(value) or (isinstance(value, str) and key(value) in MISSING)
+
+
 def as_list(value: Any) -> Any:
     """A cell that holds a list, as JSON or Python writes it."""
     if isinstance(value, str) and value.lstrip().startswith("["):
@@ -88,7 +92,7 @@ class RecordReader:
     def _mark(self, values: Values, prefix: str = "") -> Mark:
         for column, is_score in self._mark_columns(values, prefix):
             value = self._take(values, column)
-            if not is_blank(value) and not (isinstance(value, str) and key(value) in MISSING):
+            if not _is_missing(value) or (not is_score and key(str(value)) in map(key, self.options.labels)):
                 return self._score(value) if is_score else as_label(value)
         raise EmptyCellError(f'it needs a "{prefix}score", or a "{prefix}label" of 0 or 1')
 
@@ -123,7 +127,7 @@ class RecordReader:
                 f'or with "{self._texts[0]}"; see --text-column'
             )
         flag = values.get("reported")
-        reported = None if is_blank(flag) else bool(flag) and as_label(flag) not in ("0", "no")
+        reported = None if _is_missing(flag) else bool(flag) and as_label(flag) not in ("0", "no", "n", "f")
         return [Draft(line, "rated", [self._text(values, column)], [self._mark(values)], domain, reported)]
 
 
