@@ -34,6 +34,7 @@ _NEAR_DAYS = [  # in any register
     )
 ]
 _MARKUP = set("{}[]<>*_`|\\#@\ufffd")
+_JOINED_TO_ITSELF = regex.compile(r"(?i)\b(\w+(?: \w+)?),? (?:and|or|but) \1\b(?! \w)")
 _SELF = regex.compile(r"I(?:'\w+)?|OK")
 
 
@@ -48,7 +49,8 @@ def _opens_sentence(text: str, position: int) -> bool:
 def _repeats(text: str) -> int:
     words = WORD.findall(text.lower())
     pairs = list(pairwise(words))
-    return sum(a == b for a, b in pairs) + sum(a == b for a, b in zip(pairs, pairs[2:], strict=False))
+    doubled = sum(a == b for a, b in pairs) + sum(a == b for a, b in zip(pairs, pairs[2:], strict=False))
+    return doubled + len(_JOINED_TO_ITSELF.findall(text))
 
 
 def _whole(phrase: str, flags: int = 0) -> regex.Pattern[str]:

@@ -99,14 +99,25 @@ class Search:
                 start = best  # edit the edit
             elif near and reaches(self.attribute, best.grade, grade):
                 return
-            elif not hidden and 2 * sum(candidate.rejected in _LOSSES for candidate in fresh) > len(fresh):
-                hidden = [*map(straighten, self.options.keep), *self.rules.fragile]
+            elif not hidden and (at_risk := self._at_risk(fresh)):
+                hidden = at_risk
             elif aim != (pushed := min(max(aim + min(max(1.3 * error, -1.5), 1.5), -top), top)):
                 aim = pushed
             elif best is not start:
                 start = best
             else:
                 return
+
+    def _at_risk(self, candidates: Sequence[Candidate]) -> list[str]:
+        """What to hide from the editor when most of its candidates lost something that must stay."""
+        # Hiding a loaded word would leave it beside a frame that contradicts it.
+        plain_report = self.tone and abs(self.encoding.grade) <= 1
+        refuted = [found for found in candidates if plain_report and found.rejected == "fact_changed"]
+        if 2 * (len(refuted) + sum(found.rejected in _LOSSES for found in candidates)) <= len(candidates):
+            return []
+        stated = WORD.findall(self.masked.plain) if refuted else []
+        lost = [word for word in stated if 3 * sum(word not in found.plain for found in refuted) >= len(refuted)]
+        return [*map(straighten, self.options.keep), *self.rules.fragile, *lost]
 
     def ranked(self, grade: float) -> Iterator[Candidate]:
         """The candidates that pass every filter, best first.

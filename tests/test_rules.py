@@ -40,6 +40,7 @@ def search(sentiment):
         ("Every encounter I have had with her in this shop was bad.", "Every encounter.", "content_dropped"),
         ("Is it open?", "It is open.", "content_dropped"),
         ("The food was bad.", "The food was good good.", "repetition"),
+        ("She was bright and so kind.", "She was very rude and very rude.", "repetition"),
     ],
 )
 def test_rules(search, source, rewrite, rule):
