@@ -5,11 +5,14 @@ from collections.abc import Callable, Sequence
 
 import ctranslate2
 import torch
+import transformers
 from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
 
 T5 = "google-t5/t5-small"
 CHAT = "HuggingFaceTB/SmolLM2-360M-Instruct"
 BEAMS = 10
+
+transformers.logging.disable_progress_bar()
 
 Peer = Callable[[Sequence[str]], object]
 

@@ -61,20 +61,22 @@ def peak_megabytes(service: Service) -> float:
     return sum(map(int, re.findall(r"VmHWM:\s+(\d+) kB", reports))) * 1024 / 1e6
 
 
-def time_service(service: Service, requests: Sequence[Request]) -> dict[str, list[float]]:
-    def ask(path: str, text: str, **fields: float) -> None:
-        status, _ = service.call(path, {"text": text, "attribute": "sentiment"} | fields)
-        if status != 200:
-            sys.exit(f"{path} answered {status}")
+def ask(service: Service, path: str, text: str, **fields: float) -> None:
+    status, _ = service.call(path, {"text": text, "attribute": "sentiment"} | fields)
+    if status != 200:
+        sys.exit(f"{path} answered {status}")
 
+
+def time_service(service: Service, requests: Sequence[Request]) -> dict[str, list[float]]:
     times = {
-        name: timed(lambda request: ask("/rewrite", request[0], grade=request[1]), requests) for name in ("miss", "hit")
+        name: timed(lambda request: ask(service, "/rewrite", request[0], grade=request[1]), requests)
+        for name in ("miss", "hit")
     }
-    seeds, many = itertools.count(1), list(requests) * 3  # a new seed misses the cache
+    seeds, many = itertools.count(1), list(requests) * 2  # a new seed misses the cache
     with ThreadPoolExecutor(CLIENTS) as pool:
-        answers = (pool.submit(ask, "/rewrite", text, grade=grade, seed=next(seeds)) for text, grade in many)
+        answers = (pool.submit(ask, service, "/rewrite", text, grade=grade, seed=next(seeds)) for text, grade in many)
         times["clients"] = [timed(lambda _: [answer.result() for answer in list(answers)], [0])[0] / len(many)]
-    return times | {"variants": timed(lambda request: ask("/variants", request[0]), requests[::2])}
+    return times
 
 
 def report(times: dict[str, list[float]]) -> None:
@@ -82,6 +84,7 @@ def report(times: dict[str, list[float]]) -> None:
     table("Latency", "One sentence at a time", "Median, ms", "p95, ms", "Times as fast as (a)")
     for key, label in {
         "miss": "`/rewrite`, uncached",
+        "single miss": "the same, one thread a job",
         "hit": "`/rewrite`, cached",
         "variants": "`/variants`, nine grades, uncached",
         "a": "(a) `transformers`, t5-small",
@@ -93,6 +96,7 @@ def report(times: dict[str, list[float]]) -> None:
     table("Throughput", "", "Sentences a second", "Times (a)")
     for label, (each,) in {
         f"`/rewrite`, {CLIENTS} clients": times["clients"],
+        "the same, one thread a job": times["single clients"],
         f"(b) in batches of {CLIENTS}": times["b in batches"],
         "(a)": [stock_mean],
     }.items():
@@ -107,12 +111,15 @@ def main() -> None:
     requests = [(text, 3.0 if index < len(texts) / 2 else -3.0) for index, text in enumerate(texts)]
     device = str(default_device())
     print(f"{len(texts)} sentences of {statistics.mean(len(text.split()) for text in texts):.1f} words, on {device}")
-    with serving():  # fetches the base models, and brings them into the page cache
-        pass
+    os.environ["CTVAE_THREADS_PER_JOB"] = "1"
+    with serving() as service:  # this start also fetches the base models
+        single = {f"single {name}": taken for name, taken in time_service(service, requests).items()}
+    del os.environ["CTVAE_THREADS_PER_JOB"]
     started = time.perf_counter()
     with serving() as service:
         ready = time.perf_counter() - started
-        times = time_service(service, requests)
+        times = time_service(service, requests) | single
+        times["variants"] = timed(lambda request: ask(service, "/variants", request[0]), requests[::3])
         resident, peak = sum(service.megabytes()), peak_megabytes(service)
     report(times | time_peers(texts, device))
     table("Memory and start", "Three attributes, all processes", "")

@@ -24,8 +24,8 @@ class Engine:
         networks = choose_networks(torch.device(device))
         self.models = {name: AttributeModel(found.folder, networks) for name, found in checkpoints.items()}
         self.identities = {name: model.id for name, model in self.models.items()}
-        # A graph runs without the interpreter's lock, and a core does more on a job of its own than on half of one.
-        self._lanes = ThreadPoolExecutor(torch.get_num_threads()) if isinstance(networks, Tuned) else None
+        # A graph runs without the interpreter's lock.
+        self._lanes = ThreadPoolExecutor(networks.lanes) if isinstance(networks, Tuned) else None
         if self._lanes:
             torch.set_num_threads(1)  # what is left to torch is tiny, and its idle threads would spin
 

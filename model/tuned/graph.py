@@ -19,7 +19,7 @@ Array = NDArray[Any]
 Value = str  # the name of an edge
 MASKED = -1e4  # added to the attention score of a position that must not be seen
 _CONTRIB = "com.microsoft"
-_FUSED = {"MatMulIntegerToFloat", "MultiHeadAttention", "SkipLayerNormalization", "BiasGelu"}
+_FUSED = {"MatMulIntegerToFloat", "MultiHeadAttention", "BiasGelu"}
 _threads_started = threading.Event()
 
 
@@ -95,8 +95,8 @@ class Graph:
     def add_to(self, residual: Value, x: Value, layer: str, norm: str) -> Value:
         """norm(residual + layer(x))"""
         weight, bias = self.weights.linear(layer)
-        operands = self.product(x, weight), residual, *self._gain_and_shift(norm), self.constant(bias)
-        return self.op("SkipLayerNormalization", *operands, epsilon=self.epsilon)
+        summed = self.op("Add", self.op("Add", self.product(x, weight), self.constant(bias)), residual)
+        return self.normalise(summed, norm)  # SkipLayerNormalization is slower
 
     def feed_forward(self, x: Value, first: str, second: str, norm: str) -> Value:
         weight, bias = self.weights.linear(first)
