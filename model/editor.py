@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from model.pretrained import load_tokenizer, pad
 
+MAX_TOKENS = 1000  # BART has 1,024 positions
 STRENGTH_BINS = 9
 PREFIX = 2  # vectors put before the source's tokens
 
@@ -58,7 +59,7 @@ class Editor(nn.Module):
     def read(self, source: str) -> tuple[list[int], list[int], int]:
         """Its tokens, those of the letter cases that it may take, and the most tokens that a rewrite may have."""
         own, lower, title = self.tokenize([source, source.lower(), source.title()])
-        return own, [*own, *lower, *title], int(1.5 * len(own)) + (20 if source else 40)
+        return own, [*own, *lower, *title], min(int(1.5 * len(own)) + (20 if source else 40), MAX_TOKENS)
 
     def encode(self, sources: Sequence[Sequence[int]], z_s: Tensor, tone: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The encoder's states, their mask, and the offset for the decoder's inputs."""

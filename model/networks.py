@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from functools import cache
+from importlib.metadata import version
 from typing import TypeVar
 
 import torch
@@ -31,7 +32,7 @@ class Reference:
     stepper: Callable[[Editor, str, Tensor, bool], Stepper] = EditorStepper
 
     def __init__(self, device: torch.device, dtype: torch.dtype = torch.float32) -> None:
-        self.device, self.dtype, self.arithmetic = device, dtype, f"{device.type} {dtype}"
+        self.device, self.dtype, self.arithmetic = device, dtype, f"{device.type} {dtype} {torch.__version__}"
         self.embedder, self.critic = cache(self._embedder), cache(self._critic)  # all attributes share them
 
     def _embedder(self, name: str) -> Embedder:
@@ -65,7 +66,7 @@ def _threads_per_job() -> int:
 class Tuned:
     stepper: Callable[[Editor, str, Tensor, bool], Stepper] = TreeStepper
     device = torch.device("cpu")
-    arithmetic = "cpu int8"
+    arithmetic = f"cpu int8 {version('onnxruntime')}"
 
     def __init__(self) -> None:
         cores = torch.get_num_threads()

@@ -24,6 +24,7 @@ _CALENDAR = regex.compile(
     r"(?i)\b(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|january|february|april|june|july|august"
     r"|september|october|november|december)"
 )
+_SHORT_DATE = regex.compile(r"(?i)\b(?:mon|tues?|weds|thu(?:rs?)?|fri|jan|feb|apr|aug|sept?|oct|nov|dec)\b")
 _NEAR_DAYS = [  # in any register
     regex.compile(rf"(?i)\b(?:{forms})\b")
     for forms in (
@@ -118,7 +119,10 @@ class Rules:
         if before != after or _found(_NUMBER_WORD, source) != _found(_NUMBER_WORD, rewrite):
             return "number_changed"
         days, new_days = _found(_CALENDAR, source), _found(_CALENDAR, rewrite)
-        if days - new_days or any(day[:3] not in self.vocabulary for day in new_days - days):
+        short = {day[:3] for day in _found(_SHORT_DATE, source)}
+        if days - new_days or any(day[:3] not in self.vocabulary | short for day in new_days - days):
+            return "date_changed"
+        if short - {day[:3] for day in new_days + _found(_SHORT_DATE, rewrite)}:
             return "date_changed"
         if any(bool(day.search(source)) != bool(day.search(rewrite)) for day in _NEAR_DAYS):
             return "date_changed"

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 
 import regex
 
@@ -25,6 +24,7 @@ GRADED_AT_ONCE = 3
 SHORT_WORDS = 6
 MIN_ENTAILMENT = 0.5
 MAX_CONTRADICTION = 0.5
+MAX_DOUBT_BOTH_WAYS = 1.25
 _LOSSES = ("name_lost", "number_changed", "rare_word_lost", "keep_lost")
 _CLAUSE_JOINT = regex.compile(r",? (?:and|but|so|yet|though|although) |[,;:] | - ")
 _CONCESSION = regex.compile(r"(?i)\b(?:although|even though|even if|though|despite)\b[^,;:.!?]*")
@@ -51,6 +51,9 @@ class Search:
         self.may_flip = not (self.tone or options.mode == "tone" or self.attribute.keeps_meaning)
         self.source = Candidate(masked.plain, masked.sentence, SOURCE_LOG_PROB, self.encoding.grade, 1.0, doubt=0.0)
         self.pool = {masked.plain: self.source}
+        # Not `cached_property`: before Python 3.12 it holds one lock for all instances.
+        self._rules: Rules | None = None
+        self._stated: str | None = None
         self._first_passes: dict[float, list[Candidate]] = {}
         self._clause_grades: dict[str, float] = {}
 
@@ -144,9 +147,10 @@ class Search:
         self._grade([found for found in self.pool.values() if not found.rejected and found.grade is None])
         self._compare([found for found in self.pool.values() if found.grade is not None and found.similarity is None])
 
-    @cached_property
+    @property
     def rules(self) -> Rules:
-        return Rules(self.masked.plain, self.attribute, self.model.lexicon, self._charged)
+        self._rules = self._rules or Rules(self.masked.plain, self.attribute, self.model.lexicon, self._charged)
+        return self._rules
 
     def _charged(self, words: Sequence[str]) -> set[str]:
         """The words that carry the attribute by themselves."""
@@ -201,7 +205,7 @@ class Search:
             plain, text, log_prob, lost=lost, rejected=self.rules.broken_by(plain, self.attribute.restyles)
         )
 
-    @cached_property
+    @property
     def _min_similarity(self) -> float:
         if self.options.min_similarity is not None:
             return self.options.min_similarity
@@ -230,8 +234,7 @@ class Search:
         self._clause_grades |= zip(new, self.model.grades(new), strict=True)
         candidate.clause_grades = [self._clause_grades[clause] for clause in clauses]
 
-    @cached_property
-    def _stated(self) -> str:
+    def _unframe(self) -> str:
         """The source without its framing: "Sadly, Porto won" is no reason to refuse "Happily, Porto won"."""
         assert self.model.critic
         if abs(self.encoding.grade) > 1:
@@ -248,6 +251,7 @@ class Search:
         if self.may_flip or not self.preserving or not critic:
             return
         if self.tone:  # framing adds to a statement, so only the rewrite need imply the source
+            self._stated = self._stated or self._unframe()
             candidate.doubt = 1 - critic(candidate.plain, self._stated).entailment
             refuted = candidate.doubt > 1 - MIN_ENTAILMENT
         else:
@@ -255,5 +259,6 @@ class Search:
             candidate.doubt, refuted = 1 - verdict.entailment, verdict.contradiction > MAX_CONTRADICTION
             if self.attribute.restyles and not refuted:  # a new style must lose nothing either
                 candidate.doubt += 1 - critic(candidate.plain, self.masked.plain).entailment
+                refuted = candidate.doubt > MAX_DOUBT_BOTH_WAYS
         if refuted:
             candidate.rejected = "fact_changed"
