@@ -16,6 +16,7 @@ DRIFT_COST = 1.0  # for each unit of cosine distance
 EDIT_COST = 2.0  # for losing every word of the source
 CLAUSE_COST = 1.2  # for each grade that a clause lies on the wrong side
 DOUBT_COST = 1.2
+RESTYLING_CARE = 2.0  # multiplies drift and doubt: a change of register touches every word, and most easily a fact
 REPEAT_COST = 2.5  # for giving two grades one text
 
 
@@ -50,13 +51,14 @@ def cost(attribute: Attribute, candidate: Candidate, grade: float) -> float:
     """A missing measure counts as perfect, so measuring can only raise the cost."""
     achieved = grade if candidate.grade is None else candidate.grade
     miss = BROKEN_CEILING_COST if attribute.ceiling else MISS_COST
+    care = RESTYLING_CARE if attribute.restyles else 1.0
     return (
         ERROR_COST * abs(achieved - grade) ** 1.5  # a near miss is not worth an odd word
         + miss * (not reaches(attribute, achieved, grade))
         - UNLIKELY_COST * candidate.log_prob
-        + DRIFT_COST * (1 - (1 if candidate.similarity is None else candidate.similarity))
+        + care * DRIFT_COST * (1 - (1 if candidate.similarity is None else candidate.similarity))
         + EDIT_COST * candidate.lost
-        + DOUBT_COST * (candidate.doubt or 0.0)
+        + care * DOUBT_COST * (candidate.doubt or 0.0)
         + CLAUSE_COST * left_behind(candidate, grade)
     )
 
