@@ -166,9 +166,9 @@ def _milliseconds(times: list[float]) -> list[str]:
 
 def endurance(service: Service, requests: int) -> None:
     def ask(index: int) -> tuple[int | str, float]:
-        if index % 3 == 0:
+        if index % 10 == 0:
             return service.call("/rewrite", rewriting())
-        if index % 3 == 1:
+        if index % 10 < 5:
             text = f"Order {index}: {SENTENCES[index % len(SENTENCES)]}"
             return service.call("/score", {"text": text, "attribute": "sentiment"})
         return service.call("/rewrite", rewriting(seed=-(index % 50)))

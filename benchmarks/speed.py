@@ -13,9 +13,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from benchmarks.load import Service, row, serving, table
-
 from benchmarks import peers
+from benchmarks.load import Service, row, serving, table
 from benchmarks.steps import measure_steps
 from model.config import Architecture
 from model.pretrained import default_device
@@ -84,7 +83,6 @@ def report(times: dict[str, list[float]]) -> None:
     table("Latency", "One sentence at a time", "Median, ms", "p95, ms", "Times as fast as (a)")
     for key, label in {
         "miss": "`/rewrite`, uncached",
-        "single miss": "the same, one thread a job",
         "hit": "`/rewrite`, cached",
         "variants": "`/variants`, nine grades, uncached",
         "a": "(a) `transformers`, t5-small",
@@ -96,7 +94,6 @@ def report(times: dict[str, list[float]]) -> None:
     table("Throughput", "", "Sentences a second", "Times (a)")
     for label, (each,) in {
         f"`/rewrite`, {CLIENTS} clients": times["clients"],
-        "the same, one thread a job": times["single clients"],
         f"(b) in batches of {CLIENTS}": times["b in batches"],
         "(a)": [stock_mean],
     }.items():
@@ -111,14 +108,12 @@ def main() -> None:
     requests = [(text, 3.0 if index < len(texts) / 2 else -3.0) for index, text in enumerate(texts)]
     device = str(default_device())
     print(f"{len(texts)} sentences of {statistics.mean(len(text.split()) for text in texts):.1f} words, on {device}")
-    os.environ["CTVAE_THREADS_PER_JOB"] = "1"
-    with serving() as service:  # this start also fetches the base models
-        single = {f"single {name}": taken for name, taken in time_service(service, requests).items()}
-    del os.environ["CTVAE_THREADS_PER_JOB"]
+    with serving():  # fetches the base models, and brings them into the page cache
+        pass
     started = time.perf_counter()
     with serving() as service:
         ready = time.perf_counter() - started
-        times = time_service(service, requests) | single
+        times = time_service(service, requests)
         times["variants"] = timed(lambda request: ask(service, "/variants", request[0]), requests[::3])
         resident, peak = sum(service.megabytes()), peak_megabytes(service)
     report(times | time_peers(texts, device))

@@ -1,7 +1,6 @@
 """The one interface between the service and the models: a batch of jobs in, their results out."""
 
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import torch
@@ -12,6 +11,7 @@ from model.jobs import Encode, Generate, Job, Options, Rewrite, Score
 from model.masking import Masked
 from model.networks import Tuned, choose_networks
 from model.rewriting import generate_sentence, rewrite_sentence, score_sentence
+from model.tuned.threads import job_lanes
 
 WARM_UP = "The parcel arrived on time, but the box was damn ugly."
 
@@ -25,7 +25,7 @@ class Engine:
         self.models = {name: AttributeModel(found.folder, networks) for name, found in checkpoints.items()}
         self.identities = {name: model.id for name, model in self.models.items()}
         # A graph runs without the interpreter's lock.
-        self._lanes = ThreadPoolExecutor(networks.lanes) if isinstance(networks, Tuned) else None
+        self._lanes = job_lanes(torch.get_num_threads()) if isinstance(networks, Tuned) else None
         if self._lanes:
             torch.set_num_threads(1)  # what is left to torch is tiny, and its idle threads would spin
 

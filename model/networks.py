@@ -17,13 +17,12 @@ from model.critic import Critic
 from model.editor import Editor
 from model.editor_stepper import EditorStepper
 from model.encoder import Embedder
-from model.errors import CtvaeError
 from model.pretrained import compute_dtype, load_network
 from model.scorer import Scorer
 from model.tuned.bart import TunedBart
 from model.tuned.bert import TunedBert, TunedClassifier
-from model.tuned.graph import start_threads
 from model.tuned.stepper import TreeStepper
+from model.tuned.threads import start_threads
 
 M = TypeVar("M", Scorer, Editor)
 
@@ -56,23 +55,13 @@ class Reference:
         return self._with(weights, Editor(shape.editor_base, shape.latent_size, network))
 
 
-def _threads_per_job() -> int:
-    asked = os.environ.get("CTVAE_THREADS_PER_JOB") or "2"
-    if not (asked.isdecimal() and int(asked)):
-        raise CtvaeError(f"the setting CTVAE_THREADS_PER_JOB is not valid: {asked!r} is not a whole number above 0")
-    return int(asked)
-
-
 class Tuned:
     stepper: Callable[[Editor, str, Tensor, bool], Stepper] = TreeStepper
     device = torch.device("cpu")
     arithmetic = f"cpu int8 {version('onnxruntime')}"
 
     def __init__(self) -> None:
-        cores = torch.get_num_threads()
-        threads = min(cores, _threads_per_job())
-        self.lanes = cores - threads + 1  # jobs at once: each brings a thread, and they share the helping ones
-        start_threads(threads)
+        start_threads(torch.get_num_threads())
         self.embedder = cache(lambda name: Embedder(name, TunedBert(name)))
         self.critic = cache(lambda name: Critic(name, TunedClassifier(name)))
 

@@ -10,7 +10,6 @@ from model.attribute_model import AttributeModel
 from model.beam import CLOSE, WIDE
 from model.catalog import SHIPPED, find_checkpoints
 from model.engine import Engine
-from model.errors import CtvaeError
 from model.jobs import Options, Rewrite, Score
 from model.networks import Reference, Tuned, choose_networks
 from model.rewriting import rewrite_sentence
@@ -42,13 +41,6 @@ def test_the_cpu_runs_graphs_unless_told_otherwise(monkeypatch, sentiment, refer
     monkeypatch.setenv("CTVAE_REFERENCE", "1")
     assert isinstance(choose_networks(torch.device("cpu")), Reference)
     assert sentiment.id != reference.id  # they must not share cached results
-
-
-@pytest.mark.parametrize("value", ["0", "two", "-1"])
-def test_a_bad_thread_count_is_refused_by_name(monkeypatch, value):
-    monkeypatch.setenv("CTVAE_THREADS_PER_JOB", value)
-    with pytest.raises(CtvaeError, match="CTVAE_THREADS_PER_JOB"):
-        Tuned()
 
 
 def test_scorer_embedder_and_critic_agree(sentiment, reference):

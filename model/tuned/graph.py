@@ -2,7 +2,6 @@
 
 import ctypes
 import platform
-import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor
 
+from model.tuned.threads import run_graph
 from model.tuned.weights import BaseWeights
 
 Array = NDArray[Any]
@@ -20,14 +20,6 @@ Value = str  # the name of an edge
 MASKED = -1e4  # added to the attention score of a position that must not be seen
 _CONTRIB = "com.microsoft"
 _FUSED = {"MatMulIntegerToFloat", "MultiHeadAttention", "BiasGelu"}
-_threads_started = threading.Event()
-
-
-def start_threads(count: int) -> None:
-    """One pool for all graphs, since pools of their own would spin against each other. The first call sizes it."""
-    if not _threads_started.is_set():
-        onnxruntime.set_global_thread_pool_sizes(count, 1)
-        _threads_started.set()
 
 
 def _return_memory() -> None:
@@ -122,4 +114,4 @@ class Graph:
         session._model_bytes = None  # a second copy of the weights, kept only to change providers
         del content
         _return_memory()
-        return lambda *inputs: session.run(outputs, dict(zip(names, inputs, strict=True)))
+        return lambda *inputs: run_graph(session, list(outputs), dict(zip(names, inputs, strict=True)))
