@@ -14,8 +14,10 @@ from model.masking import Masked
 from model.patterns import GREETING
 from model.search import MAX_PASSES, Search
 from model.selection import Candidate, choose_rising, cost, reaches
+from model.sentences import Piece, split_text
 
 MAX_BYTES = 600  # of a sentence once its protected spans are out; only junk is longer after splitting
+MIN_PART_WORDS = 12
 GENERATED_CANDIDATES = 10
 _GARBLED = regex.compile(r"\b(\w+(?: \w+)*) \1\b|[{}\ufffd]")
 
@@ -72,7 +74,33 @@ def rewrite_sentence(model: AttributeModel, sentence: str, grades: Sequence[floa
     outcomes = [_outcome(search, candidate, grade) for candidate, grade in zip(chosen, grades, strict=True)]
     if options.explain:
         search.measure_all()
+    drafts = [found for found in search.pool.values() if found is not search.source]
+    if drafts and all(found.rejected in ("content_dropped", "repetition") for found in drafts):
+        return _rewrite_in_parts(model, sentence, grades, options) or outcomes
     return outcomes
+
+
+def _rewrite_in_parts(model: AttributeModel, sentence: str, grades: Sequence[float], options: Options) -> list[Outcome]:
+    """The editor loses its place among many like clauses, and keeps it in half of them. Empty if there are too few."""
+    pieces = split_text(sentence, options.keep, max(MIN_PART_WORDS, len(sentence.split()) // 2))
+    parts = [piece.text for piece in pieces if piece.is_sentence]
+    if len(parts) < 2 or not all(part.endswith((",", ";")) for part in parts[:-1]):
+        return []
+    columns = zip(*(rewrite_sentence(model, part, grades, options) for part in parts), strict=True)
+    return [_join(pieces, column) for column in columns]
+
+
+def _join(pieces: Sequence[Piece], parts: Sequence[Outcome]) -> Outcome:
+    texts, weight = iter(part.text for part in parts), sum(part.weight for part in parts)
+    worst = min(parts, key=lambda part: ("approximate", "rewritten", "unchanged").index(part.status))
+    means = (
+        round(sum(getattr(part, measure) * part.weight for part in parts) / max(1, weight), digits)
+        for measure, digits in (("source_grade", 2), ("achieved_grade", 2), ("similarity", 3))
+    )
+    source_grade, achieved, similarity = means
+    text = "".join(next(texts) if piece.is_sentence else piece.text for piece in pieces)
+    candidates = [candidate for part in parts for candidate in part.candidates]
+    return Outcome(text, worst.status, worst.reason, source_grade, achieved, similarity, weight, candidates)
 
 
 def generate_sentence(

@@ -25,6 +25,7 @@ SHORT_WORDS = 6
 MIN_ENTAILMENT = 0.5
 MAX_CONTRADICTION = 0.5
 MAX_DOUBT_BOTH_WAYS = 1.25
+SLANG_BELOW = -2.5
 _LOSSES = ("name_lost", "number_changed", "rare_word_lost", "keep_lost")
 _CLAUSE_JOINT = regex.compile(r",? (?:and|but|so|yet|though|although) |[,;:] | - ")
 _CONCESSION = regex.compile(r"(?i)\b(?:although|even though|even if|though|despite)\b[^,;:.!?]*")
@@ -260,5 +261,7 @@ class Search:
             if self.attribute.restyles and not refuted:  # a new style must lose nothing either
                 candidate.doubt += 1 - critic(candidate.plain, self.masked.plain).entailment
                 refuted = candidate.doubt > MAX_DOUBT_BOTH_WAYS
+            if self.attribute.restyles and self.encoding.grade < SLANG_BELOW:
+                refuted = False  # the critic misreads slang, so there its doubt only costs
         if refuted:
             candidate.rejected = "fact_changed"

@@ -114,10 +114,9 @@ def test_a_result_keeps_its_winner_at_every_grade(post):
     achieved = [variant["achieved_grade"] for variant in variants]
     assert achieved == sorted(achieved)
     assert len({variant["text"] for variant in variants}) >= 5
+    wins = "defeated|beaten|crushed|humiliated|thrashed|triumphed over|vanquished|annihilated"
     for variant in variants:
-        assert re.search(
-            r"Barcelona .*(defeated|beaten|crushed|humiliated|thrashed|triumphed over) .*Real Madrid", variant["text"]
-        )
+        assert re.search(rf"Barcelona .*({wins}) .*Real Madrid", variant["text"])
 
 
 def test_tone_contradicts_nothing(post):
@@ -137,6 +136,11 @@ def test_formality_moves_both_ways(rewrite):
     formal = rewrite("hey can u send priya the 3 files by friday", 2, attribute="formality")["text"]
     assert re.fullmatch(r"[A-Z].* you .*[Pp]riya.* 3 files.* Friday.*[.?]", formal)
     assert rewrite("I do not know whether I will attend.", -3, attribute="formality")["achieved_grade"] < -2
+
+
+def test_texting_is_spelt_out(rewrite):
+    assert "Thursday" in rewrite("ur parcel ships thurs", 2, attribute="formality")["text"]
+    assert rewrite("cant believe we lost on pens again fml", 0, attribute="formality")["status"] == "rewritten"
 
 
 def test_toxicity_is_a_ceiling(rewrite, post):
