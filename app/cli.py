@@ -189,6 +189,7 @@ def train(
     max_grade: Annotated[int | None, Option(help="Grades run from minus this to this.")] = None,
     seed: int = 0,
     init: Annotated[Path | None, Option(help="Train this checkpoint's editor further.")] = None,
+    verdicts: Annotated[list[Path] | None, Option(help="A file or folder of rewrites judged fit or unfit.")] = None,
     reversible: Annotated[bool, Option(help="Off, two networks replace the flow: the paper's CTVAE-NR.")] = True,
     scorer_steps: Annotated[int | None, Option(min=1)] = None,
     rescore_steps: Annotated[int | None, Option(min=1, help="With --init, train its scorer further too.")] = None,
@@ -205,7 +206,7 @@ def train(
     dry_run: Annotated[bool, Option("--dry-run", help="Report what the data holds, and stop.")] = False,
 ) -> None:
     """Train a checkpoint from ladders, pairs and rated text."""
-    from training.data import DataOptions, read_attribute, read_corpus
+    from training.data import DataOptions, read_attribute, read_corpus, read_verdicts
 
     start = None
     if init:
@@ -218,6 +219,7 @@ def train(
     leads = os.environ.get("RANK", "0") == "0"  # under torchrun, one process speaks for all
     scale = read_attribute(data, attribute, max_grade, known)
     corpus = read_corpus(data, scale, options, _say if leads else lambda _: None)
+    judged = read_verdicts(verdicts or [], scale, _say if leads else lambda _: None)
     if dry_run:
         return
     from training import pipeline  # only now, so that unfit data is refused before torch loads
@@ -228,7 +230,7 @@ def train(
     settings = PRESETS[preset].model_copy(update={name: count for name, count in steps.items() if count})
     shape = settings.architecture.model_copy(update={"reversible": reversible})
     settings = settings.model_copy(update={"architecture": shape})
-    pipeline.train(corpus, settings, out, seed, start)
+    pipeline.train(corpus, settings, out, seed, start, judged)
     if leads:
         print(f"Wrote {out}. Serve it with: ctvae serve --checkpoints {out}")
 

@@ -78,10 +78,20 @@ class Editor(nn.Module):
         return allowed.nonzero()[:, 0]
 
     def forward(
-        self, sources: Sequence[Sequence[int]], targets: Sequence[Sequence[int]], z_s: Tensor, tone: Tensor
+        self,
+        sources: Sequence[Sequence[int]],
+        targets: Sequence[Sequence[int]],
+        z_s: Tensor,
+        tone: Tensor,
+        owners: list[int] | None = None,
     ) -> Tensor:
-        """The negative log-likelihood of every target token, end marks included: (tokens,)"""
+        """The negative log-likelihood of every target token, end marks included: (tokens,)
+
+        `owners` gives each target's source, where a source has several.
+        """
         states, mask, offset = self.encode(sources, z_s, tone)
+        if owners:
+            states, mask, offset = states[owners], mask[owners], offset[owners]
         previous, _ = pad([[*self.opening, *row] for row in targets], self.end, z_s.device)
         labels, real = pad([[*row, self.end] for row in targets], self.end, z_s.device)
         hidden = self.network.decoder(

@@ -143,6 +143,12 @@ class Search:
             else:
                 yield queue.pop(0)
 
+    def drafts(self, grade: float) -> list[Candidate]:
+        """One wide pass, judged by the rules and the scorer alone, best first."""
+        found = [candidate for candidate in self._propose(self.source, grade, (), 1) if not candidate.rejected]
+        self._grade(found)
+        return sorted(found, key=lambda candidate: cost(self.attribute, candidate, grade))
+
     def measure_all(self) -> None:
         """For an explanation, once the choice is made."""
         self._grade([found for found in self.pool.values() if not found.rejected and found.grade is None])

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+from torch.nn.functional import softplus
 
 from model.config import Curve
 from model.editor import Editor
@@ -14,6 +15,8 @@ from training.loop import Run, batches_by_length, fit
 from training.presets import Preset
 
 SHORTLIST = 8000
+CONTRAST_WEIGHT = 3.0
+CONTRAST_MARGIN = 2.0  # nats by which a fit rewrite should lead an unfit one
 
 
 def train_reader(run: Run, editor: Editor, flow: Transformation, z_f: Tensor, grade_to_z_a: Curve, steps: int) -> None:
@@ -31,6 +34,20 @@ def train_reader(run: Run, editor: Editor, flow: Transformation, z_f: Tensor, gr
     fit(run, "reader", editor.conditioner.reader, loss_at, steps, rate=3e-3)
 
 
+def _leads(editor: Editor, examples: Sequence[Example], z_s: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The targets' token losses; each target's lead in nats over each of its unfit rewrites; and that pair's weight."""
+    rivals = [(i, text) for i, example in enumerate(examples) for text in example.unfit]
+    owners = [i for i, _ in rivals]
+    sources = editor.tokenize([example.source for example in examples])
+    texts = editor.tokenize([*(example.target for example in examples), *(text for _, text in rivals)])
+    tone = torch.tensor([example.tone for example in examples], device=z_s.device)
+    losses = editor(sources, texts, z_s, tone, [*range(len(examples)), *owners] if rivals else None)
+    by_text = losses.split([len(text) + 1 for text in texts])
+    totals = torch.stack([text.sum() for text in by_text])
+    weights = torch.tensor([1 / len(examples[i].unfit) for i in owners], device=z_s.device)
+    return torch.cat(by_text[: len(examples)]), totals[len(examples) :] - totals[owners], weights
+
+
 def train_editor(
     run: Run,
     editor: Editor,
@@ -46,7 +63,6 @@ def train_editor(
     written = Counter(token for a, b in zip(sources, targets, strict=True) for token in sorted(set(b) - set(a)))
     editor.shortlist[[token for token, _ in written.most_common(SHORTLIST)]] = True
     shortlist = editor.shortlist
-    tone = torch.tensor([example.tone for example in examples], device=run.device)
 
     def length(i: int) -> int:
         return 1000 * (len(targets[i]) // 2) + len(sources[i]) if sources[i] else len(targets[i]) - 1000
@@ -59,19 +75,27 @@ def train_editor(
         # Every share's softmax runs over the tokens of the whole batch.
         editor.shortlist = shortlist.clone()
         editor.shortlist[[token for i in batches[step] for token in (*sources[i], *targets[i])]] = True
-        losses: Tensor = editor([sources[i] for i in batch], [targets[i] for i in batch], z_s[batch], tone[batch])
+        unfit = editor.tokenize([text for i in batches[step] for text in examples[i].unfit])
+        editor.shortlist[[token for text in unfit for token in text]] = True
+        losses, leads, shares = _leads(editor, [examples[i] for i in batch], z_s[batch])
         editor.shortlist = shortlist
-        return weight * losses.mean()
+        contrast = (shares * softplus((CONTRAST_MARGIN - leads) / 2)).sum()
+        return weight * (losses.sum() + CONTRAST_WEIGHT * contrast) / len(losses)
 
     fit(run, phase, editor, loss_at, len(batches), rate)
 
 
 @torch.no_grad()
+def measure(editor: Editor, examples: Sequence[Example], z_s: Tensor) -> list[Tensor]:
+    batches = [_leads(editor, examples[i : i + 32], z_s[i : i + 32]) for i in range(0, len(examples), 32)]
+    return [torch.cat(parts) for parts in zip(*batches, strict=True)]
+
+
 def editor_loss(editor: Editor, examples: Sequence[Example], z_s: Tensor) -> float:
-    losses = []
-    for start in range(0, len(examples), 32):
-        batch = examples[start : start + 32]
-        sources, targets = editor.tokenize([e.source for e in batch]), editor.tokenize([e.target for e in batch])
-        tone = torch.tensor([example.tone for example in batch], device=z_s.device)
-        losses.append(editor(sources, targets, z_s[start : start + 32], tone))
-    return float(torch.cat(losses).mean())
+    return float(measure(editor, examples, z_s)[0].mean())
+
+
+def fit_first(editor: Editor, examples: Sequence[Example], z_s: Tensor) -> float:
+    """How often the target is likelier than an unfit rewrite."""
+    _, leads, shares = measure(editor, examples, z_s)
+    return float(shares[leads > 0].sum() / shares.sum())

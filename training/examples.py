@@ -1,7 +1,7 @@
-"""The editor's training examples, drawn from ladders and pairs."""
+"""The editor's training examples, drawn from ladders, pairs and verdicts."""
 
 import random
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import regex
@@ -9,11 +9,15 @@ import regex
 from model.config import Attribute
 from training.clauses import mix_clauses
 from training.data import REPORTED, TONE, Ladder, Pair, Rows
+from training.data.verdicts import FIT_USED, Verdict
 from training.loop import draw
 
 GENERATION_SHARE = 0.05  # examples without a source, which teach /generate
 MAX_PAIR_SHARE = 0.45
 MAX_PAIR_PASSES = 1.5
+MAX_VERDICT_SHARE = 0.6  # the rest keep the editor from forgetting
+MAX_VERDICT_PASSES = 3
+UNFIT_AT_ONCE = 2
 PAIR_SLACK = 0.75  # how far outside its label the scorer may put a pair's text before the pair is dropped
 _WORD = regex.compile(r"(?<![\w'’{])[\p{L}\d]{3,}(?![\w'’}])")
 
@@ -25,6 +29,7 @@ class Example:
     anchor: str  # the sentence that gives z_u
     grade: float  # gives z_a
     tone: bool = False
+    unfit: Sequence[str] = ()  # rewrites that must be less likely than the target
 
 
 def _from_ladder(ladder: Ladder, attribute: Attribute, grades: Mapping[str, float], chance: random.Random) -> Example:
@@ -98,3 +103,15 @@ def draw_examples(
     examples += [_from_ladder(row, attribute, grades, chance) for row in draw(rows.ladders, count - from_pairs, chance)]
     chance.shuffle(examples)
     return [roughen(example, attribute, chance) for example in examples]
+
+
+def draw_contrasts(
+    verdicts: Sequence[Verdict], grades: Mapping[str, float], total: int, chance: random.Random
+) -> list[Example]:
+    """The verdicts' share of `total` examples. The scorer's `grades` count as much as the asked one."""
+    examples = []
+    for verdict in draw(verdicts, int(min(MAX_VERDICT_SHARE * total, MAX_VERDICT_PASSES * len(verdicts))), chance):
+        source, target = verdict.source, chance.choice(verdict.fit[:FIT_USED])
+        unfit = chance.sample(verdict.unfit, min(len(verdict.unfit), UNFIT_AT_ONCE))
+        examples.append(Example(source, target, source, (verdict.grade + grades[target]) / 2, verdict.tone, unfit))
+    return examples

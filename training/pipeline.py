@@ -22,9 +22,9 @@ from model.errors import DataError
 from model.flow import with_z_a
 from model.pretrained import compute_dtype, default_device
 from training.ablation import ablation_preset, replace_flow
-from training.data import REPORTED, TONE, Corpus, Rated, Rows
-from training.editor_phase import editor_loss, train_editor, train_reader
-from training.examples import Example, draw_examples
+from training.data import REPORTED, TONE, Corpus, Rated, Rows, Verdicts
+from training.editor_phase import editor_loss, fit_first, train_editor, train_reader
+from training.examples import Example, draw_contrasts, draw_examples
 from training.features import Features, extract_features
 from training.int8 import hasten
 from training.latent_phase import build_vocabulary, calibrate_z_a, train_flow, train_vae
@@ -114,9 +114,9 @@ def _keep_latent(run: Run, corpus: Corpus, features: Features, preset: Preset, i
 
 
 def _fit_editor(
-    run: Run, corpus: Corpus, latent: Latent, preset: Preset, scorer: Weights, start: Weights | None
-) -> tuple[Weights, float | None]:
-    """The editor's weights and its held-out loss."""
+    run: Run, corpus: Corpus, verdicts: Verdicts, latent: Latent, preset: Preset, scorer: Weights, start: Weights | None
+) -> tuple[Weights, dict[str, float | None]]:
+    """The editor's weights and its held-out figures."""
     shape, features = preset.architecture, latent.features
     assert shape.editor_base
     chance = run.random("editor")
@@ -132,12 +132,19 @@ def _fit_editor(
         read = partial(extract_features, run, corpus.attribute, shape, scorer)
         space = Space(read, latent.calibration.score_to_grade, lambda seen, e: replace(latent, features=seen).z_s(e))
         loss = train_without_pairs(run, editor, corpus, space, preset)
-        return deltas(editor), loss
+        return deltas(editor), {"editor_loss": loss}
     grades = dict(zip(features.index, latent.calibration.score_to_grade(features.scores.cpu()).tolist(), strict=True))
-    examples = draw_examples(corpus.train, corpus.attribute, grades, preset.editor_steps * preset.batch_size, chance)
-    train_editor(run, editor, examples, latent.z_s(examples), preset)
+    count = preset.editor_steps * preset.batch_size
+    contrasts = draw_contrasts(verdicts.train, grades, count, chance)
+    examples = draw_examples(corpus.train, corpus.attribute, grades, count - len(contrasts), chance)
+    if contrasts:
+        examples = chance.sample(examples + contrasts, count)
+    train_editor(run, editor, examples, latent.z_s(examples), preset, rate=3e-4 if contrasts else 5e-4)
     checks = draw_examples(corpus.held_out, corpus.attribute, grades, 8 * preset.batch_size, run.random("checks"))
-    return deltas(editor), round(editor_loss(editor, checks, latent.z_s(checks)), 3) if checks else None
+    figures = {"editor_loss": round(editor_loss(editor, checks, latent.z_s(checks)), 3) if checks else None}
+    if checks := draw_contrasts([row for row in verdicts.held_out if row.unfit], grades, 8 * preset.batch_size, chance):
+        figures["fit_first"] = round(fit_first(editor, checks, latent.z_s(checks)), 3)
+    return deltas(editor), figures
 
 
 def _validate(corpus: Corpus, latent: Latent) -> dict[str, Any]:
@@ -153,7 +160,7 @@ def _validate(corpus: Corpus, latent: Latent) -> dict[str, Any]:
 
 
 def _run_phases(
-    run: Run, corpus: Corpus, preset: Preset, recipe: dict[str, Any], init: Checkpoint | None
+    run: Run, corpus: Corpus, verdicts: Verdicts, preset: Preset, recipe: dict[str, Any], init: Checkpoint | None
 ) -> Checkpoint:
     scorer = init.weights["scorer"] if init else None
     weights = {"scorer": scorer if scorer and not preset.rescore_steps else train_scorer(run, corpus, preset, scorer)}
@@ -161,7 +168,7 @@ def _run_phases(
     needed = replace(corpus.train, rated=[]) if keeps_flow else corpus.train  # the editor needs no features of it
     texts = [rated.text for rated in (*needed.sentences(), *corpus.held_out.sentences(), *_validation(corpus))]
     texts += [text for rows in (corpus.train, corpus.held_out) for pair in _pairs(rows) for text in pair]
-    features = extract_features(run, corpus.attribute, preset.architecture, weights["scorer"], texts)
+    features = extract_features(run, corpus.attribute, preset.architecture, weights["scorer"], texts + verdicts.texts())
     if init and not keeps_flow:
         latent = Latent(*replace_flow(run, init, needed.sentences(), _validation(corpus), features, preset), features)
     elif init:
@@ -173,7 +180,8 @@ def _run_phases(
     run.progress.console.print(f"validation: {figures}")
     if preset.architecture.editor_base:
         start = init.weights.get("editor") if init else None
-        weights["editor"], figures["editor_loss"] = _fit_editor(run, corpus, latent, preset, weights["scorer"], start)
+        weights["editor"], more = _fit_editor(run, corpus, verdicts, latent, preset, weights["scorer"], start)
+        figures |= more
     manifest = Manifest(
         attribute=corpus.attribute,
         architecture=preset.architecture,
@@ -208,7 +216,14 @@ def _claim(folder: Path, plan: dict[str, Any], console: Console) -> None:
         )
 
 
-def train(corpus: Corpus, preset: Preset, out: Path, seed: int = 0, init: Checkpoint | None = None) -> Manifest:
+def train(
+    corpus: Corpus,
+    preset: Preset,
+    out: Path,
+    seed: int = 0,
+    init: Checkpoint | None = None,
+    verdicts: Verdicts | None = None,
+) -> Manifest:
     """With `init`, keep its scorer and latent space and train its editor further, or for CTVAE-NR replace its flow."""
     if preset.rescore_steps and not (init and preset.architecture.reversible):
         raise DataError("--rescore-steps trains a checkpoint's scorer further: it needs --init, and keeps the flow")
@@ -216,12 +231,20 @@ def train(corpus: Corpus, preset: Preset, out: Path, seed: int = 0, init: Checkp
         preset = ablation_preset(preset, init)
     elif init:
         preset = preset.model_copy(update={"architecture": init.manifest.architecture})
-    rows = corpus.train
+    rows, verdicts = corpus.train, verdicts or Verdicts()
+    if verdicts.files and not (preset.architecture.editor_base and _pairs(rows)):
+        raise DataError(
+            "--verdicts trains the editor beside ladders or pairs: it needs some, and a model with an editor"
+        )
     if preset.max_rows:
         kinds: list[list[Any]] = [rows.ladders, rows.rated, rows.pairs]
         rows = Rows(*(kind[:: -(-len(kind) // preset.max_rows) or 1] for kind in kinds))
         corpus = replace(corpus, train=rows)
-    recipe = {"data": corpus.files, "seed": seed, "settings": preset.model_dump(exclude={"architecture"})}
+    recipe = {
+        "data": corpus.files + verdicts.files,
+        "seed": seed,
+        "settings": preset.model_dump(exclude={"architecture"}),
+    }
     plan = [corpus.attribute.model_dump(), preset.architecture.model_dump(), init.checksum if init else None]
     with join_team(default_device()) as team:
         console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True, quiet=not team.leads)
@@ -230,7 +253,7 @@ def train(corpus: Corpus, preset: Preset, out: Path, seed: int = 0, init: Checkp
         team.once(lambda: _claim(out / WORK_FOLDER, recipe | {"model": plan}, console))
         with Progress(console=console) as progress:
             run = Run(out / WORK_FOLDER, seed, default_device(), progress, team)
-            checkpoint = _run_phases(run, corpus, preset, recipe, init)
+            checkpoint = _run_phases(run, corpus, verdicts, preset, recipe, init)
         team.once(lambda: save_checkpoint(checkpoint, out))
         team.once(lambda: shutil.rmtree(out / WORK_FOLDER))
     return checkpoint.manifest

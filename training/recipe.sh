@@ -15,13 +15,14 @@ sed -n '24494,31000p' data/sentiment-open.jsonl > data/sentiment-pairs.jsonl  # 
 
 ctvae train $ladders/sentiment/{clauses,core,facts,local_fine,local_implied,products,tone}.jsonl data/sentiment-open.jsonl \
     --attribute sentiment --out runs/sentiment --scorer-steps 2600 --editor-steps 900
-ctvae train $ladders/sentiment data/sentiment-pairs.jsonl \
+ctvae train $ladders/sentiment/{clauses,core,facts,local_fine,local_implied,notices,plain_reviews,products,tone}.jsonl \
+    data/sentiment-pairs.jsonl \
     --attribute sentiment --out $shipped/sentiment --init runs/sentiment --seed 1 --editor-steps 2100
 
 ctvae train $ladders/formality/core.jsonl data/formality-open.jsonl \
     --attribute formality --out runs/formality --scorer-steps 1000 --vae-steps 1000 --editor-steps 600
-ctvae train $ladders/formality \
+ctvae train $ladders/formality/{core,forum,messages}.jsonl \
     --attribute formality --out $shipped/formality --init runs/formality --seed 1 --editor-steps 1100
 
-ctvae train $ladders/toxicity data/toxicity-open.jsonl \
+ctvae train $ladders/toxicity/{core,threads}.jsonl data/toxicity-open.jsonl \
     --attribute toxicity --out $shipped/toxicity --scorer-steps 900 --vae-steps 600 --editor-steps 900
