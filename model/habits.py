@@ -1,12 +1,36 @@
 """Gives a rewrite its source's capitals and closing punctuation."""
 
+from collections.abc import Callable
+
 import regex
 
+from model.lexicon import WORD
+
 _ENDING = regex.compile(r"[.,;:!?]*$")
+_COMMON_OPENER = regex.compile(r"(?:The|An?|This|That|My|Your?|Our|We|They|It)\b(?='?\p{Ll}* \p{Ll})")
 
 
 def is_shouted(text: str) -> bool:
     return text.isupper() and len(regex.findall(r"\p{L}{2,}", text)) > 1
+
+
+def _is_title_case(text: str) -> bool:
+    long_words = [word for word in WORD.findall(text) if len(word) > 3 and word[0].isalpha()]
+    return len(long_words) > 1 and all(word[0].isupper() for word in long_words)
+
+
+def undo_title_case(source: str, rewrite: str, is_ordinary: Callable[[str], bool]) -> str:
+    """An editor that sees a headline may capitalise every word, where its source did not."""
+    if source.islower() or _is_title_case(source) or not _is_title_case(rewrite):
+        return rewrite
+    own = set(WORD.findall(source))
+
+    def lower(match: regex.Match[str]) -> str:
+        word = match[0]
+        keeps = not match.start() or word in own or word.partition("'")[0] == "I" or word[1:] != word[1:].lower()
+        return word.lower() if not keeps and (word.lower() in own or is_ordinary(word)) else word
+
+    return WORD.sub(lower, rewrite)
 
 
 def follow_habits(source: str, rewrite: str) -> str:
@@ -21,6 +45,8 @@ def follow_habits(source: str, rewrite: str) -> str:
         return rewrite.lower()
     if is_shouted(source):
         return rewrite.upper()
+    if opener := _COMMON_OPENER.match(source):  # a frame may now come before it
+        rewrite = regex.sub(rf"(?<=\p{{L}}, ){opener[0]}\b", opener[0].lower(), rewrite, count=1)
     first = regex.match(r"\p{L}+", rewrite)
     if first and source[0].isupper() and first[0].islower():
         return rewrite[0].upper() + rewrite[1:]

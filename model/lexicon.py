@@ -36,6 +36,12 @@ class Lexicon:
             return True
         return word.lower() in self.frequent and not self.is_token(stem.capitalize())
 
+    def is_inflected(self, word: str) -> bool:
+        """A past tense, adverb, superlative or bare negation of a common word: "dripped", "isnt"."""
+        stem = regex.sub(r"(?:ed|ly|est|nt)$", "", word)
+        stems = (stem, stem + "e", regex.sub(r"(.)\1$", r"\1", stem))
+        return word.islower() and stem != word and any(map(self.is_token, stems))
+
     def is_english(self, text: str) -> bool:
         """The language identifier alone takes short slang for other languages, so familiar words overrule it."""
         words = [word for word in WORD.findall(text) if not word.isdigit()]

@@ -7,7 +7,7 @@ import regex
 
 from model.attribute_model import AttributeModel
 from model.beam import CLOSE, WIDE, Sampling
-from model.habits import follow_habits, is_shouted
+from model.habits import follow_habits, is_shouted, undo_title_case
 from model.jobs import Options
 from model.lexicon import WORD
 from model.masking import PLACEHOLDER, Masked, straighten
@@ -26,6 +26,7 @@ MIN_ENTAILMENT = 0.5
 MAX_CONTRADICTION = 0.5
 MAX_DOUBT_BOTH_WAYS = 1.25
 SLANG_BELOW = -2.5
+SLANG_WORD_BELOW = -2.2  # for a word alone; names lie above -1.5
 _LOSSES = ("name_lost", "number_changed", "rare_word_lost", "keep_lost")
 _CLAUSE_JOINT = regex.compile(r",? (?:and|but|so|yet|though|although) |[,;:] | - ")
 _CONCESSION = regex.compile(r"(?i)\b(?:although|even though|even if|though|despite)\b[^,;:.!?]*")
@@ -165,9 +166,13 @@ class Search:
             # Slang, typos and learned words may go. In casual text, a word that BERT knows whole is a name or a thing.
             casual, tokenizer = self.encoding.grade < -1, self.model.scorer.tokenizer
             things = {word for word in words if not word.islower() or (casual and count_tokens(tokenizer, word) == 1)}
-            return {word for word in words if self.model.lexicon.is_ordinary(word) or word not in things}
+            held = [word for word in words if word in things and not self.model.lexicon.is_ordinary(word)]
+            graded = zip(held, self.model.grades(held), strict=True)
+            return set(words) - {word for word, grade in graded if grade >= SLANG_WORD_BELOW}
         graded = zip(words, self.model.grades(words), strict=True)
-        return {word for word, grade in graded if (grade > -1 if self.attribute.ceiling else abs(grade) > 1)}
+        loaded = {word for word, grade in graded if (grade > -1 if self.attribute.ceiling else abs(grade) > 1)}
+        # What was done, and how, is an opinion's evidence; the things that it is about stay.
+        return loaded | {word for word in words if self.may_flip and self.model.lexicon.is_inflected(word)}
 
     def _decode(
         self, source: str, aim: float, hidden: Sequence[str], count: int, sampling: Sampling, seed: int
@@ -187,6 +192,8 @@ class Search:
         z_s = self.model.z_s_at(self.encoding.z_f, aim)
         for text, log_prob in self.model.decode(self.options.decoder, z_s, shown, self.tone, count, sampling, seed):
             text = PLACEHOLDER.sub(lambda match: fields.get(match[0], match[0]), text)
+            if self.preserving:
+                text = undo_title_case(self.masked.plain, text, self.model.lexicon.is_ordinary)
             yield follow_habits(self.masked.plain, text) if follows else text, log_prob
 
     def _propose(self, start: Candidate, aim: float, hidden: Sequence[str], attempt: int) -> list[Candidate]:

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from model.habits import follow_habits
+from model.habits import follow_habits, undo_title_case
 from model.masking import Masked
 
 ATOMS = [
@@ -116,8 +116,24 @@ def test_an_edit_changes_nothing_but_its_words(text):
         ("Bad food.", "good food", "Good food."),
         ("bad food at Joe's,", "Good food at Joe's!", "good food at Joe's,"),
         ('He said "bad."', "He said it was good.", "He said it was good."),
+        ("Your card expired.", "Sadly, Your card expired.", "Sadly, your card expired."),
+        ("The Hague won.", "Sadly, The Hague won.", "Sadly, The Hague won."),
         ("Bad iPhone.", "iPhone is good.", "iPhone is good."),
     ],
 )
 def test_habits_are_kept(source, rewrite, expected):
     assert follow_habits(source, rewrite) == expected
+
+
+@pytest.mark.parametrize(
+    ("source", "rewrite", "expected"),
+    [
+        ("Chief of Pellam Bank resigns", "CEO of Pellam Bank Quits", "CEO of Pellam Bank quits"),
+        ("Teacher wins award", "Teacher Gets Award in Paris", "Teacher gets award in Paris"),
+        ("Teacher Wins Award", "Teacher Gets Award", "Teacher Gets Award"),
+        ("ask tom", "Please ask Tom Baker.", "Please ask Tom Baker."),
+        ("ask tom", "Please ask Tom.", "Please ask Tom."),
+    ],
+)
+def test_title_case_is_not_introduced(source, rewrite, expected):
+    assert undo_title_case(source, rewrite, lambda word: word != "Paris") == expected

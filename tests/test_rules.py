@@ -3,8 +3,11 @@
 import pytest
 import torch
 
+from model.attribute_model import AttributeModel
+from model.catalog import find_checkpoints
 from model.jobs import Options
 from model.masking import Masked
+from model.networks import choose_networks
 from model.search import Search
 from model.selection import Candidate, left_behind
 
@@ -38,6 +41,7 @@ def search(sentiment):
         ("Porto beat Braga.", "Sadly, Braga beat Porto.", "name_lost"),
         ("The waiter was rude.", "The waiter Tom was kind.", "name_invented"),
         ("The tagliatelle was bad.", "The pasta was good.", "rare_word_lost"),
+        ("Awful painters, they dripped on our rug.", "Great painters, they covered our rug.", None),
         ("The food was bad.", "The food was <b>good.", "markup_changed"),
         ("Every encounter I have had with her in this shop was bad.", "Every encounter.", "content_dropped"),
         ("Is it open?", "It is open.", "content_dropped"),
@@ -79,3 +83,15 @@ def test_a_clause_may_stay_behind_only_as_a_new_concession(search, source, rewri
     candidate = found.pool[rewrite] = Candidate(rewrite, rewrite, 0.0)
     list(found.ranked(3))
     assert (left_behind(candidate, 3) > 0) == behind
+
+
+@torch.no_grad()
+def test_a_restyling_may_drop_slang_but_not_a_name():
+    formality = AttributeModel(find_checkpoints()["formality"].folder, choose_networks(torch.device("cpu")))
+    for source, rewrite, rule in [
+        ("Bummer, the class is full", "The class is full.", None),
+        ("Dezra, the class is full", "The class is full.", "name_lost"),
+        ("my bf is late lol", "My boyfriend is late.", None),
+        ("omg mendez is late lol", "He is late.", "rare_word_lost"),
+    ]:
+        assert Search(formality, Masked(source), Options()).rules.broken_by(rewrite, casual=False) == rule, source
