@@ -41,6 +41,8 @@ def follow_habits(source: str, rewrite: str) -> str:
         rewrite = rewrite.removesuffix(".")
     elif ending and rewrite[-1:].isalnum():
         rewrite += ending[0]
+    if regex.fullmatch(r"\p{Sc}?\d.*[.!?]", source) and source.islower():  # it had no place for a capital
+        return rewrite[:1].upper() + rewrite[1:]
     if source.islower():
         return rewrite.lower()
     if is_shouted(source):

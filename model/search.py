@@ -110,6 +110,8 @@ class Search:
                 aim = pushed
             elif best is not start:
                 start = best
+            elif best is self.source:  # nothing at the scale's end passed, and a smaller step may
+                aim = (aim + self.encoding.grade) / 2
             else:
                 return
 

@@ -118,6 +118,8 @@ def test_an_edit_changes_nothing_but_its_words(text):
         ('He said "bad."', "He said it was good.", "He said it was good."),
         ("Your card expired.", "Sadly, Your card expired.", "Sadly, your card expired."),
         ("The Hague won.", "Sadly, The Hague won.", "Sadly, The Hague won."),
+        ("£19 for bad soup.", "sadly, I paid £19.", "Sadly, I paid £19."),
+        ("£19 for bad soup", "Sadly, I paid £19.", "sadly, i paid £19"),
         ("Bad iPhone.", "iPhone is good.", "iPhone is good."),
     ],
 )
