@@ -5,6 +5,7 @@ set -euo pipefail
 sets=${1:?usage: training/recipe.sh SETS}
 PATH=$PWD/.venv/bin:$PATH
 ladders=training/ladders
+verdicts=training/verdicts
 shipped=model/checkpoints
 
 mkdir -p data
@@ -25,4 +26,6 @@ ctvae train $ladders/formality/{core,forum,messages}.jsonl \
     --attribute formality --out $shipped/formality --init runs/formality --seed 1 --editor-steps 1100
 
 ctvae train $ladders/toxicity/{core,threads}.jsonl data/toxicity-open.jsonl \
-    --attribute toxicity --out $shipped/toxicity --scorer-steps 900 --vae-steps 600 --editor-steps 900
+    --attribute toxicity --out runs/toxicity --scorer-steps 900 --vae-steps 600 --editor-steps 900
+ctvae train $ladders/toxicity data/toxicity-open.jsonl --verdicts $verdicts/toxicity/comments.jsonl \
+    --attribute toxicity --out $shipped/toxicity --init runs/toxicity --seed 2 --rescore-steps 300 --editor-steps 300
