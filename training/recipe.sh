@@ -23,7 +23,9 @@ ctvae train $ladders/sentiment/{clauses,core,facts,local_fine,local_implied,noti
 ctvae train $ladders/formality/core.jsonl data/formality-open.jsonl \
     --attribute formality --out runs/formality --scorer-steps 1000 --vae-steps 1000 --editor-steps 600
 ctvae train $ladders/formality/{core,forum,messages}.jsonl \
-    --attribute formality --out $shipped/formality --init runs/formality --seed 1 --editor-steps 1100
+    --attribute formality --out runs/formality2 --init runs/formality --seed 1 --editor-steps 1100
+ctvae train $ladders/formality --verdicts=$verdicts/formality/{informal,mixed,standard}.jsonl \
+    --attribute formality --out $shipped/formality --init runs/formality2 --seed 2 --editor-steps 480
 
 ctvae train $ladders/toxicity/{core,threads}.jsonl data/toxicity-open.jsonl \
     --attribute toxicity --out runs/toxicity --scorer-steps 900 --vae-steps 600 --editor-steps 900
