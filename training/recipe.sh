@@ -13,12 +13,15 @@ for attribute in sentiment formality toxicity; do
     python -m training.open_sets $attribute "$sets" > data/$attribute-open.jsonl
 done
 sed -n '24494,31000p' data/sentiment-open.jsonl > data/sentiment-pairs.jsonl  # CEBaB's pairs and the first of IMDb's
+sed -n '1,31000p' data/sentiment-open.jsonl > data/sentiment-some.jsonl  # those and the rated text
 
 ctvae train $ladders/sentiment/{clauses,core,facts,local_fine,local_implied,products,tone}.jsonl data/sentiment-open.jsonl \
     --attribute sentiment --out runs/sentiment --scorer-steps 2600 --editor-steps 900
 ctvae train $ladders/sentiment/{clauses,core,facts,local_fine,local_implied,notices,plain_reviews,products,tone}.jsonl \
     data/sentiment-pairs.jsonl \
-    --attribute sentiment --out $shipped/sentiment --init runs/sentiment --seed 1 --editor-steps 2100
+    --attribute sentiment --out runs/sentiment2 --init runs/sentiment --seed 1 --editor-steps 2100
+ctvae train $ladders/sentiment data/sentiment-some.jsonl --verdicts=$verdicts/sentiment/{news,notices,products,reviews}.jsonl \
+    --attribute sentiment --out $shipped/sentiment --init runs/sentiment2 --seed 2 --rescore-steps 600 --editor-steps 750
 
 ctvae train $ladders/formality/core.jsonl data/formality-open.jsonl \
     --attribute formality --out runs/formality --scorer-steps 1000 --vae-steps 1000 --editor-steps 600
