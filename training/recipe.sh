@@ -33,4 +33,8 @@ ctvae train $ladders/formality --verdicts=$verdicts/formality/{informal,mixed,st
 ctvae train $ladders/toxicity/{core,threads}.jsonl data/toxicity-open.jsonl \
     --attribute toxicity --out runs/toxicity --scorer-steps 900 --vae-steps 600 --editor-steps 900
 ctvae train $ladders/toxicity data/toxicity-open.jsonl --verdicts $verdicts/toxicity/comments.jsonl \
-    --attribute toxicity --out $shipped/toxicity --init runs/toxicity --seed 2 --rescore-steps 300 --editor-steps 300
+    --attribute toxicity --out runs/toxicity2 --init runs/toxicity --seed 2 --rescore-steps 300 --editor-steps 300
+cat $ladders/toxicity/*.jsonl | sed -n '1~2p' > data/toxicity-ladders.jsonl
+grep '"source"' data/toxicity-open.jsonl | sed -n '1~12p' > data/toxicity-pairs.jsonl
+ctvae train data/toxicity-{ladders,pairs}.jsonl --verdicts=$verdicts/toxicity/{complaints,news,notices}.jsonl \
+    --attribute toxicity --out $shipped/toxicity --init runs/toxicity2 --seed 3 --editor-steps 190
