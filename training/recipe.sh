@@ -21,7 +21,11 @@ ctvae train $ladders/sentiment/{clauses,core,facts,local_fine,local_implied,noti
     data/sentiment-pairs.jsonl \
     --attribute sentiment --out runs/sentiment2 --init runs/sentiment --seed 1 --editor-steps 2100
 ctvae train $ladders/sentiment data/sentiment-some.jsonl --verdicts=$verdicts/sentiment/{news,notices,products,reviews}.jsonl \
-    --attribute sentiment --out $shipped/sentiment --init runs/sentiment2 --seed 2 --rescore-steps 600 --editor-steps 750
+    --attribute sentiment --out runs/sentiment3 --init runs/sentiment2 --seed 2 --rescore-steps 600 --editor-steps 750
+cat $ladders/sentiment/*.jsonl | sed -n '1~7p' > data/sentiment-ladders.jsonl
+sed -n '1~10p' data/sentiment-pairs.jsonl > data/sentiment-few-pairs.jsonl
+ctvae train data/sentiment-{ladders,few-pairs}.jsonl --verdicts=$verdicts/sentiment/{alerts,opinions,results,support}.jsonl \
+    --attribute sentiment --out $shipped/sentiment --init runs/sentiment3 --seed 3 --editor-steps 280
 
 ctvae train $ladders/formality/core.jsonl data/formality-open.jsonl \
     --attribute formality --out runs/formality --scorer-steps 1000 --vae-steps 1000 --editor-steps 600
