@@ -107,7 +107,8 @@ def test_a_run_interrupted_in_every_phase_gives_the_same_checkpoint(corpus, unbr
     with pytest.raises(DataError, match="interrupted run with other data or settings"):
         train(corpus, MICRO, tmp_path, seed=1)
     plan = json.loads((tmp_path / WORK_FOLDER / "plan.json").read_text())
-    del plan["settings"]["rescore_steps"], plan["model"][1]["reversible"]  # as the first release wrote it
+    del plan["settings"]["rescore_steps"]  # as the first release wrote it
+    assert "reversible" not in plan["model"][1]
     (tmp_path / WORK_FOLDER / "plan.json").write_text(json.dumps(plan))
     train(corpus, MICRO, tmp_path)
     assert interrupted == ["scorer", "vae", "flow", "reader", "editor"]
