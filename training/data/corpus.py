@@ -21,10 +21,15 @@ FEW_SENTENCES = 500  # on one side of the scale
 Say = Callable[[str], None]
 
 
+def holds_out(text: str) -> bool:
+    """By a hash, so that a row keeps its side when files are added."""
+    return zlib.crc32(text.encode()) % 1000 < 1000 * HELD_OUT_SHARE
+
+
 def _is_held_out(row: Row) -> bool:
-    """By a hash, so that a row keeps its side when files are added, and a pair goes with its reverse."""
+    """A pair goes with its reverse."""
     texts = row.texts if isinstance(row, Ladder) else [row.text] if isinstance(row, Rated) else [row.source, row.target]
-    return zlib.crc32(min(texts).encode()) % 1000 < 1000 * HELD_OUT_SHARE
+    return holds_out(min(texts))
 
 
 def check_options(options: DataOptions) -> None:

@@ -1,7 +1,6 @@
 """Verdicts: a reader's judgement of which rewrites of a sentence are fit to send. They teach what not to write."""
 
 import hashlib
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,7 +12,7 @@ from model.config import Attribute
 from model.errors import DataError
 from tabular.errors import TableError
 from tabular.text import TextFile
-from training.data.corpus import HELD_OUT_SHARE, Say
+from training.data.corpus import Say, holds_out
 from training.data.drafts import as_text
 
 FIT_USED = 2  # the best of a verdict's fit rewrites
@@ -75,8 +74,7 @@ def read_verdicts(paths: Sequence[Path], attribute: Attribute, say: Say = lambda
                     verdict = _parse(line, attribute)
                 except ValueError as error:
                     raise TableError(path, number, str(error)) from error
-                held_out = zlib.crc32(verdict.source.encode()) % 1000 < 1000 * HELD_OUT_SHARE
-                (verdicts.held_out if held_out else verdicts.train).append(verdict)
+                (verdicts.held_out if holds_out(verdict.source) else verdicts.train).append(verdict)
         except TableError as error:
             raise DataError(str(error)) from error
         checksum = hashlib.sha256("\n".join(line for _, line in lines).encode()).hexdigest()
