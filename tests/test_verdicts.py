@@ -30,7 +30,7 @@ def saved(tmp_path, *rows, encoding="utf-8"):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_verdicts_are_read_as_people_save_them(tmp_path, encoding):
     (verdict,) = read_verdicts([saved(tmp_path, ROW, encoding=encoding)], SCALE).train
-    assert verdict.model_dump() == ROW | {"tone": False}
+    assert verdict.model_dump() == ROW | {"tone": False, "source_grade": None}
 
 
 @pytest.mark.parametrize(
@@ -40,12 +40,23 @@ def test_verdicts_are_read_as_people_save_them(tmp_path, encoding):
         (ROW | {"fit": []}, "fit: List should have at least 1 item"),
         (ROW | {"source": " "}, "source: .*not blank"),
         (ROW | {"grade": 9}, "grade must be from -4 to 4"),
+        (ROW | {"source_grade": -5}, "source_grade must be from -4 to 4"),
         (ROW | {"unfit": ROW["fit"]}, "both fit and unfit"),
     ],
 )
 def test_a_bad_verdict_is_refused_with_its_line(tmp_path, row, cause):
     with pytest.raises(DataError, match=f"line 3.*{cause}"):
         read_verdicts([saved(tmp_path, ROW, row)], SCALE)
+
+
+def test_only_a_verdict_that_grades_its_source_teaches_the_scorer(tmp_path):
+    graded = ROW | {"source_grade": -2}
+    verdicts = read_verdicts([saved(tmp_path, ROW | {"source": "Cold tea."}, graded, graded)], SCALE)
+    assert [(rated.text, sum(rated.bounds) / 2) for rated in verdicts.rated(SCALE)] == [
+        ("Rude staff.", -2),
+        ("Kind staff.", 2),
+    ]
+    assert verdicts.rated(SCALE.model_copy(update={"ceiling": True}))[1].bounds == (0.5, 2.25)
 
 
 def test_a_folder_without_verdicts_is_refused(tmp_path):

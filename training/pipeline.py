@@ -163,7 +163,9 @@ def _run_phases(
     run: Run, corpus: Corpus, verdicts: Verdicts, preset: Preset, recipe: dict[str, Any], init: Checkpoint | None
 ) -> Checkpoint:
     scorer = init.weights["scorer"] if init else None
-    weights = {"scorer": scorer if scorer and not preset.rescore_steps else train_scorer(run, corpus, preset, scorer)}
+    if not scorer or preset.rescore_steps:
+        scorer = train_scorer(run, corpus, preset, scorer, verdicts.rated(corpus.attribute))
+    weights = {"scorer": scorer}
     keeps_flow = init and init.manifest.architecture.reversible == preset.architecture.reversible
     needed = replace(corpus.train, rated=[]) if keeps_flow else corpus.train  # the editor needs no features of it
     texts = [rated.text for rated in (*needed.sentences(), *corpus.held_out.sentences(), *_validation(corpus))]

@@ -26,7 +26,9 @@ def grade_miss(scores: Tensor, sentences: Sequence[Rated]) -> Tensor:
     return (low - scores).relu() + (scores - high).relu()
 
 
-def train_scorer(run: Run, corpus: Corpus, preset: Preset, start: Weights | None = None) -> Weights:
+def train_scorer(
+    run: Run, corpus: Corpus, preset: Preset, start: Weights | None = None, further: Sequence[Rated] = ()
+) -> Weights:
     run.random("scorer")
     shape = preset.architecture
     network = load_adapted(shape.scorer_base, shape.scorer_rank, compute_dtype(run.device))
@@ -36,7 +38,7 @@ def train_scorer(run: Run, corpus: Corpus, preset: Preset, start: Weights | None
         load_deltas(scorer, start)
     steps, rate = (preset.rescore_steps, 4e-4) if start else (preset.scorer_steps, 8e-4)
     chance = run.random("scorer data")
-    sentences = corpus.train.sentences()
+    sentences = [*corpus.train.sentences(), *further]
     for ladder in corpus.train.ladders:  # a sentence with one clause left behind must not score as a whole flip
         a, b = chance.sample(range(len(ladder.texts)), 2)
         averages = ladder.domain not in (REPORTED, TONE) and not corpus.attribute.ceiling

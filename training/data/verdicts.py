@@ -14,14 +14,18 @@ from tabular.errors import TableError
 from tabular.text import TextFile
 from training.data.corpus import Say, holds_out
 from training.data.drafts import as_text
+from training.data.rows import Rated
 
 FIT_USED = 2  # the best of a verdict's fit rewrites
+SLACK = 0.25  # of a grade given at a glance
+CEILING_SLACK = 1.5  # a rewrite may be this much milder than its ceiling
 
 Text = Annotated[str, AfterValidator(as_text)]
 
 
 class Verdict(BaseModel):
     source: Text
+    source_grade: float | None = None  # with it, the verdict also teaches the scorer
     grade: float
     tone: bool = False
     fit: list[Text] = Field(min_length=1)  # best first
@@ -38,6 +42,16 @@ class Verdicts:
         """Those that training needs the scorer's view of."""
         return [text for row in (*self.train, *self.held_out) for text in (row.source, *row.fit[:FIT_USED])]
 
+    def rated(self, attribute: Attribute) -> list[Rated]:
+        """The source and the best rewrite of each training verdict that grades its source."""
+        rated = []
+        for row in self.train:
+            if row.source_grade is not None:
+                below = CEILING_SLACK if attribute.ceiling else SLACK
+                rated.append(Rated(row.source, (row.source_grade - SLACK, row.source_grade + SLACK), row.tone))
+                rated.append(Rated(row.fit[0], (row.grade - below, row.grade + SLACK), row.tone))
+        return list(dict.fromkeys(rated))
+
 
 def _parse(line: str, attribute: Attribute) -> Verdict:
     try:
@@ -45,8 +59,9 @@ def _parse(line: str, attribute: Attribute) -> Verdict:
     except ValidationError as error:
         first = error.errors()[0]
         raise ValueError(": ".join([*map(str, first["loc"][:1]), first["msg"]])) from error
-    if not abs(verdict.grade) <= attribute.max_grade:
-        raise ValueError(f"grade must be from {-attribute.max_grade} to {attribute.max_grade}, but is {verdict.grade}")
+    for name, grade in {"grade": verdict.grade, "source_grade": verdict.source_grade or 0}.items():
+        if not abs(grade) <= attribute.max_grade:
+            raise ValueError(f"{name} must be from {-attribute.max_grade} to {attribute.max_grade}, but is {grade}")
     if both := set(verdict.fit) & set(verdict.unfit):
         raise ValueError(f"{min(both)!r} is both fit and unfit")
     return verdict
