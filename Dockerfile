@@ -26,6 +26,9 @@ COPY model/checkpoints checkpoints
 RUN python fetch_base_models.py checkpoints /opt/base-models
 
 FROM dependencies AS package
+# For the CPU kernel. The compiler stays in this stage, so its version is Debian's to choose.
+# hadolint ignore=DL3008
+RUN apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev && rm -rf /var/lib/apt/lists/*
 COPY . .
 RUN uv pip install --no-deps --prefix /opt/package .
 

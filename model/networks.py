@@ -1,9 +1,8 @@
-"""The two ways to run a checkpoint's networks: plain PyTorch on any device, and 8-bit graphs on a CPU."""
+"""The two ways to run a checkpoint's networks: plain PyTorch on any device, and 8 bits on a CPU."""
 
 import os
 from collections.abc import Callable
 from functools import cache
-from importlib.metadata import version
 from typing import TypeVar
 
 import torch
@@ -21,8 +20,10 @@ from model.pretrained import compute_dtype, load_network
 from model.scorer import Scorer
 from model.tuned.bart import TunedBart
 from model.tuned.bert import TunedBert, TunedClassifier
+from model.tuned.layers import Compiler
+from model.tuned.native import Native, kernel_is_usable
+from model.tuned.portable import Portable
 from model.tuned.stepper import TreeStepper
-from model.tuned.threads import start_threads
 
 M = TypeVar("M", Scorer, Editor)
 
@@ -58,23 +59,24 @@ class Reference:
 class Tuned:
     stepper: Callable[[Editor, str, Tensor, bool], Stepper] = TreeStepper
     device = torch.device("cpu")
-    arithmetic = f"cpu int8 {version('onnxruntime')}"
 
-    def __init__(self) -> None:
-        start_threads(torch.get_num_threads())
-        self.embedder = cache(lambda name: Embedder(name, TunedBert(name)))
-        self.critic = cache(lambda name: Critic(name, TunedClassifier(name)))
+    def __init__(self, compiler: Compiler | None = None) -> None:
+        self._compiler = compiler = compiler or (Native(Portable) if kernel_is_usable() else Portable())
+        self.arithmetic = f"cpu int8 {compiler.name}"
+        self.embedder = cache(lambda name: Embedder(name, TunedBert(compiler, name)))
+        self.critic = cache(lambda name: Critic(name, TunedClassifier(compiler, name)))
 
     def _with(self, weights: Weights, module: M) -> M:
         load_deltas(module, {name: weight for name, weight in weights.items() if not name.startswith("network.")})
         return module.requires_grad_(False)
 
     def scorer(self, attribute: Attribute, shape: Architecture, weights: Weights) -> Scorer:
-        return self._with(weights, Scorer(attribute, shape, TunedBert(shape.scorer_base, weights)))
+        return self._with(weights, Scorer(attribute, shape, TunedBert(self._compiler, shape.scorer_base, weights)))
 
     def editor(self, shape: Architecture, weights: Weights) -> Editor:
         assert shape.editor_base
-        return self._with(weights, Editor(shape.editor_base, shape.latent_size, TunedBart(shape.editor_base, weights)))
+        network = TunedBart(self._compiler, shape.editor_base, weights)
+        return self._with(weights, Editor(shape.editor_base, shape.latent_size, network))
 
 
 Networks = Reference | Tuned

@@ -12,9 +12,10 @@ from test_made_pairs import REQUESTS
 
 from model.checkpoint import load_checkpoint
 from model.errors import DataError
+from model.tuned.native import kernel_is_usable
 from training import loop, unpaired_phase
 from training.data import read_attribute, read_corpus
-from training.int8 import Int8Linear
+from training.int8 import Int8Linear, KernelLinear
 from training.pipeline import WORK_FOLDER, train
 from training.presets import PRESETS
 from training.team import Team
@@ -140,10 +141,13 @@ def test_rescoring_refits_the_posterior_and_keeps_the_flow_and_decoder(corpus, u
 
 
 @pytest.mark.skipif(not torch.cpu._is_vnni_supported(), reason="they are used only with VNNI")
-def test_integer_layers_give_nearly_the_same_output_and_gradient():
+@pytest.mark.parametrize("kind", [Int8Linear, KernelLinear])
+def test_integer_layers_give_nearly_the_same_output_and_gradient(kind):
+    if kind is KernelLinear and not kernel_is_usable():
+        pytest.skip("needs the kernel")
     torch.manual_seed(0)
     layer, x = torch.nn.Linear(64, 96).requires_grad_(False), torch.randn(2, 5, 64, requires_grad=True)
-    outputs = [module(x) for module in (layer, Int8Linear(layer))]
+    outputs = [module(x) for module in (layer, kind(layer))]
     gradients = [torch.autograd.grad((output**2).sum(), x)[0] for output in outputs]
     torch.testing.assert_close(*outputs, atol=0.03, rtol=0)
     torch.testing.assert_close(*gradients, atol=0.1, rtol=0)

@@ -1,5 +1,10 @@
-"""The 8-bit graphs against plain PyTorch."""
+"""Both 8-bit engines against plain PyTorch."""
 
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -13,7 +18,8 @@ from model.engine import Engine
 from model.jobs import Options, Rewrite, Score
 from model.networks import Reference, Tuned, choose_networks
 from model.rewriting import rewrite_sentence
-from model.tuned import graph, stepper
+from model.tuned import graph, kernel_build, native, stepper
+from model.tuned.portable import Portable
 
 TEXTS = [
     "the soup was cold.",
@@ -35,7 +41,63 @@ def reference():
     return AttributeModel(SHIPPED / "sentiment", Reference(torch.device("cpu")))
 
 
-def test_the_cpu_runs_graphs_unless_told_otherwise(monkeypatch, sentiment, reference):
+@pytest.fixture(scope="module", params=["default", "portable"])
+def tuned(request, sentiment):
+    return sentiment if request.param == "default" else AttributeModel(SHIPPED / "sentiment", Tuned(Portable()))
+
+
+can_build = pytest.mark.skipif(
+    not (sys.platform == "linux" and shutil.which("cc") and torch.cpu._is_vnni_supported()),
+    reason="needs Linux, a C compiler and AVX-512 VNNI",
+)
+
+
+@can_build
+def test_installing_builds_the_kernel_and_the_cpu_uses_it():
+    assert "kernel" in Tuned().arithmetic
+
+
+def test_without_a_compiler_the_portable_engine_serves(monkeypatch, tmp_path):
+    monkeypatch.setenv("CC", str(tmp_path / "absent"))
+    for module in (kernel_build, native):
+        monkeypatch.setattr(module, "LIBRARY", tmp_path / "kernel.so")
+    assert kernel_build.build() is None
+    assert "onnxruntime" in Tuned().arithmetic
+
+
+@can_build
+def test_a_wheel_holds_the_kernel_and_names_its_platform(tmp_path):
+    subprocess.run([sys.executable, "-m", "build", "-nwo", tmp_path, Path(__file__).parents[1]], check=True)
+    (wheel,) = tmp_path.glob("*-linux_x86_64.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        assert [Path(name).name for name in archive.namelist() if name.endswith(".so")] == [native.LIBRARY.name]
+
+
+@can_build
+@pytest.mark.parametrize("count", [1, 11, 13, 25, 97, 200])
+def test_the_kernel_multiplies_each_row_by_itself(count):
+    chance = torch.Generator().manual_seed(0)
+    weight, bias, rows = (torch.randn(shape, generator=chance) for shape in ((40, 48), (40,), (200, 48)))
+    rows[1], rows[2], rows[3] = 0, 7, 1000 * rows[3]
+    linear, rows = native.Linear(weight, bias), rows[:count]
+    together = linear(rows)
+    assert torch.equal(together, torch.cat([linear(row[None]) for row in rows]))
+    assert ((together[:, :40] - rows @ weight.T - bias).abs() <= 0.12 * rows.abs().amax(1, keepdim=True)).all()
+
+
+@can_build
+def test_a_base_model_that_the_kernel_cannot_take_goes_to_the_portable_engine(monkeypatch, reference):
+    monkeypatch.setattr(native, "LANES", 8)  # the embedder has 12 heads
+    embedder = Tuned().embedder(reference.architecture.embedder_base)
+    assert "Portable" in embedder.network.run.__qualname__
+    assert torch.cosine_similarity(embedder(TEXTS), reference.embedder(TEXTS)).mean() > 0.99
+
+
+def test_a_grade_does_not_depend_on_the_texts_beside_it(sentiment):
+    assert sentiment.grades(TEXTS * 30) == pytest.approx([sentiment.grades([text])[0] for text in TEXTS] * 30, abs=0.02)
+
+
+def test_the_cpu_runs_8_bits_unless_told_otherwise(monkeypatch, sentiment, reference):
     monkeypatch.delenv("CTVAE_REFERENCE", raising=False)
     assert isinstance(choose_networks(torch.device("cpu")), Tuned)
     monkeypatch.setenv("CTVAE_REFERENCE", "1")
@@ -43,38 +105,39 @@ def test_the_cpu_runs_graphs_unless_told_otherwise(monkeypatch, sentiment, refer
     assert sentiment.id != reference.id  # they must not share cached results
 
 
-def test_scorer_embedder_and_critic_agree(sentiment, reference):
-    assert sentiment.grades(TEXTS) == pytest.approx(reference.grades(TEXTS), abs=0.15)
-    assert torch.cosine_similarity(sentiment.embedder(TEXTS), reference.embedder(TEXTS)).mean() > 0.99
+def test_scorer_embedder_and_critic_agree(tuned, reference):
+    assert tuned.grades(TEXTS) == pytest.approx(reference.grades(TEXTS), abs=0.15)
+    assert torch.cosine_similarity(tuned.embedder(TEXTS), reference.embedder(TEXTS)).mean() > 0.99
     for claim in ("Porto won.", "Porto lost."):
-        assert sentiment.critic(TEXTS[3], claim) == pytest.approx(reference.critic(TEXTS[3], claim), abs=0.1)
+        assert tuned.critic(TEXTS[3], claim) == pytest.approx(reference.critic(TEXTS[3], claim), abs=0.1)
 
 
 @pytest.mark.parametrize("text", TEXTS)
-def test_editors_agree(sentiment, reference, text):
+def test_editors_agree(tuned, reference, text):
     z_s = reference.z_s_at(reference.encode(text).z_f, 3 if "love" not in text else -3)
-    tuned, plain = (dict(model.decode("editor", z_s, text, False, 10, WIDE, 0)) for model in (sentiment, reference))
+    tuned, plain = (dict(model.decode("editor", z_s, text, False, 10, WIDE, 0)) for model in (tuned, reference))
     shared = tuned.keys() & plain.keys()
     assert max(plain, key=plain.get) in shared
     assert len(shared) >= 6
     assert np.mean([abs(tuned[draft] - plain[draft]) for draft in shared]) < 0.4
 
 
-def test_guessing_saves_passes_and_changes_no_likelihood(sentiment, monkeypatch):
+def test_guessing_saves_passes_and_changes_no_likelihood(tuned, monkeypatch):
     text = "The rude man at the counter handed us the menu and went back to the kitchen to fetch the bread."
-    z_s, network, passes = sentiment.z_s_at(sentiment.encode(text).z_f, 3), sentiment.editor.network, []
+    z_s, network, passes = tuned.z_s_at(tuned.encode(text).z_f, 3), tuned.editor.network, []
     decode = network.decode
     monkeypatch.setattr(network, "decode", lambda *inputs: passes.append(1) or decode(*inputs))
-    guessed, few = dict(sentiment.decode("editor", z_s, text, False, 10, CLOSE, 0)), len(passes)
+    guessed, few = dict(tuned.decode("editor", z_s, text, False, 10, CLOSE, 0)), len(passes)
     monkeypatch.setattr(stepper.TreeStepper, "_guess", lambda *_: None)
-    stepped = dict(sentiment.decode("editor", z_s, text, False, 10, CLOSE, 0))
+    stepped = dict(tuned.decode("editor", z_s, text, False, 10, CLOSE, 0))
     assert few < 0.75 * (len(passes) - few)
     best = max(stepped, key=stepped.get)
     assert guessed[best] == pytest.approx(stepped[best], abs=0.25)
 
 
 @pytest.mark.parametrize("signed", [True, False])
-def test_a_row_of_a_product_does_not_depend_on_the_others(sentiment, monkeypatch, signed):
+def test_a_row_of_a_product_does_not_depend_on_the_others(monkeypatch, signed):
+    Portable()  # starts the threads
     if signed and not graph.signed_weights_are_exact():
         pytest.skip("this CPU uses unsigned weights")
     monkeypatch.setattr(graph, "signed_weights_are_exact", lambda: signed)

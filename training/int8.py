@@ -1,6 +1,6 @@
 """Frozen linear layers that multiply in 8-bit integers, forwards and backwards, while an adapter trains in float32.
 
-On a CPU with VNNI but without bfloat16, the integer product is over three times as fast as float32's.
+On a CPU with VNNI, the integer product is over three times as fast as float32's, and twice as fast as bfloat16's.
 """
 
 from typing import Any
@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from model.pretrained import compute_dtype
+from model.tuned.native import PANEL, Linear, kernel_is_usable
 
 
 def _quantise(rows: Tensor) -> tuple[Tensor, Tensor]:
@@ -45,9 +46,37 @@ class Int8Linear(nn.Module):
         return product if x.dim() == 2 else product.unflatten(0, x.shape[:-1])
 
 
+class _KernelProduct(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, rows: Tensor, layer: "KernelLinear") -> Tensor:
+        context.layer = layer
+        return layer.forwards(rows).to(rows.dtype)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return context.layer.backwards(gradient).to(gradient.dtype), None
+
+
+class KernelLinear(nn.Module):
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        weight = layer.weight.data.float()
+        self.forwards = Linear(weight, layer.bias.data.float())
+        self.backwards = Linear(weight.T, torch.zeros(layer.in_features))
+
+    def forward(self, x: Tensor) -> Tensor:
+        product = _KernelProduct.apply(x.flatten(0, -2), self)  # type: ignore[no-untyped-call]
+        return product if x.dim() == 2 else product.unflatten(0, x.shape[:-1])
+
+
 def hasten(network: nn.Module, device: torch.device) -> None:
-    """Swap in integer layers where the hardware gains by it."""
-    if device.type == "cpu" and compute_dtype(device) == torch.float32 and torch.cpu._is_vnni_supported():
-        for name, layer in list(network.named_modules()):
-            if isinstance(layer, nn.Linear):
+    """Swap in integer layers where the hardware gains by it. The kernel is the faster, but has one thread."""
+    if device.type != "cpu" or not torch.cpu._is_vnni_supported():
+        return
+    alone = kernel_is_usable() and torch.get_num_threads() == 1
+    for name, layer in list(network.named_modules()):
+        if isinstance(layer, nn.Linear):
+            if alone and layer.in_features % PANEL == layer.out_features % PANEL == 0:
+                network.set_submodule(name, KernelLinear(layer))
+            elif compute_dtype(device) == torch.float32:
                 network.set_submodule(name, Int8Linear(layer))

@@ -3,51 +3,48 @@
 from collections.abc import Callable, Mapping
 from types import SimpleNamespace
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import linear
 
-from model.tuned.graph import MASKED, Graph
+from model.tuned.layers import Block, Compiler, Layer, Stack
 from model.tuned.weights import BaseWeights, shared_table
+
+
+def _layer(name: str) -> Layer:
+    projections = [f"{name}.attention.self.{part}" for part in ("query", "key", "value")]
+    own = Block(projections, f"{name}.attention.output.dense", f"{name}.attention.output.LayerNorm")
+    return Layer(own, None, Block([f"{name}.intermediate.dense"], f"{name}.output.dense", f"{name}.output.LayerNorm"))
 
 
 class TunedBert:
     device = torch.device("cpu")
 
-    def __init__(self, name: str, deltas: Mapping[str, Tensor] | None = None) -> None:
+    def __init__(self, compiler: Compiler, name: str, deltas: Mapping[str, Tensor] | None = None) -> None:
         weights = BaseWeights(name, deltas)
         self.config = config = weights.config
         self._words = shared_table(name, "embeddings.word_embeddings.weight")
         first = config.pad_token_id + 1 if config.model_type == "roberta" else 0
         positions = weights["embeddings.position_embeddings.weight"][first:]
         self._positions = positions + weights["embeddings.token_type_embeddings.weight"][0]
-        graph = Graph(weights, config.num_attention_heads, config.layer_norm_eps)
-        x, bias = graph.normalise(graph.input(3), "embeddings.LayerNorm"), graph.input(4)
-        for layer in (f"encoder.layer.{index}" for index in range(config.num_hidden_layers)):
-            query, keys, values = graph.project(x, *(f"{layer}.attention.self.{p}" for p in ("query", "key", "value")))
-            attended = graph.attend(query, keys, values, bias)
-            x = graph.add_to(x, attended, f"{layer}.attention.output.dense", f"{layer}.attention.output.LayerNorm")
-            x = graph.feed_forward(
-                x, f"{layer}.intermediate.dense", f"{layer}.output.dense", f"{layer}.output.LayerNorm"
-            )
-        self.run = graph.compile([x])
+        layers = [_layer(f"encoder.layer.{index}") for index in range(config.num_hidden_layers)]
+        heads, epsilon = config.num_attention_heads, config.layer_norm_eps
+        self.run = compiler.encoder(Stack(weights, heads, epsilon, "embeddings.LayerNorm", layers))
 
     def get_input_embeddings(self) -> Callable[[Tensor], Tensor]:
         return lambda ids: self._words[ids].float()
 
     def __call__(self, inputs_embeds: Tensor, attention_mask: Tensor) -> SimpleNamespace:
-        length = attention_mask.shape[1]
-        bias = np.where(attention_mask.numpy(), np.float32(0), np.float32(MASKED))[:, None, None].repeat(length, 2)
-        (states,) = self.run((inputs_embeds + self._positions[:length]).numpy(), bias)
+        embedded = inputs_embeds + self._positions[: attention_mask.shape[1]]
+        states = self.run(embedded.numpy(), attention_mask.numpy())
         return SimpleNamespace(last_hidden_state=torch.from_numpy(states))
 
 
 class TunedClassifier(TunedBert):
     """RoBERTa with its head for sequence classification."""
 
-    def __init__(self, name: str) -> None:
-        super().__init__(name)
+    def __init__(self, compiler: Compiler, name: str) -> None:
+        super().__init__(compiler, name)
         self._dense, self._out = map(BaseWeights(name).linear, ("classifier.dense", "classifier.out_proj"))
 
     def __call__(self, inputs_embeds: Tensor, attention_mask: Tensor) -> SimpleNamespace:

@@ -1,6 +1,5 @@
 """Builds an ONNX graph out of a transformer's parts, and runs it."""
 
-import ctypes
 import platform
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -8,24 +7,16 @@ from typing import Any
 import numpy as np
 import onnxruntime
 import torch
-from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor
 
+from model.tuned.layers import Array, Block
 from model.tuned.threads import run_graph
-from model.tuned.weights import BaseWeights
+from model.tuned.weights import BaseWeights, in_8_bits, return_memory
 
-Array = NDArray[Any]
 Value = str  # the name of an edge
-MASKED = -1e4  # added to the attention score of a position that must not be seen
 _CONTRIB = "com.microsoft"
 _FUSED = {"MatMulIntegerToFloat", "MultiHeadAttention", "BiasGelu"}
-
-
-def _return_memory() -> None:
-    """glibc keeps what building a graph has freed, which is several times the graph's size."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 def signed_weights_are_exact() -> bool:
@@ -60,8 +51,8 @@ class Graph:
 
     def product(self, x: Value, weight: Tensor) -> Value:
         """x times the transpose of `weight`, in 8 bits. Each row of either has its own scale, so none sways another."""
-        scale = weight.abs().amax(1).clamp(min=1e-20) / 127
-        integers, offset = (weight / scale[:, None]).round_().to(torch.int8).T.contiguous(), ""
+        integers, scale = in_8_bits(weight)
+        integers, offset = integers.T.contiguous(), ""
         if not signed_weights_are_exact():
             integers, offset = integers.view(torch.uint8) ^ 128, self._zero
         peak = self.op("ReduceMax", self.op("Abs", x), axes=[-1])
@@ -69,10 +60,12 @@ class Graph:
         operands = rows, self.constant(integers), self._step, self.constant(scale), self._zero, offset
         return self.op("Mul", self.op("MatMulIntegerToFloat", *operands), peak)
 
-    def project(self, x: Value, *layers: str) -> list[Value]:
+    def linear(self, x: Value, weight: Tensor, bias: Tensor) -> Value:
+        return self.op("Add", self.product(x, weight), self.constant(bias))
+
+    def project(self, x: Value, layers: Sequence[str]) -> list[Value]:
         """Several linear layers of one size on one input, as one product."""
-        weights, biases = zip(*map(self.weights.linear, layers), strict=True)
-        joined = self.op("Add", self.product(x, torch.cat(weights)), self.constant(torch.cat(biases)))
+        joined = self.linear(x, *self.weights.linear(*layers))
         return self.several("Split", len(layers), joined, axis=-1) if layers[1:] else [joined]
 
     def attend(self, query: Value, keys: Value, values: Value, bias: Value = "") -> Value:
@@ -84,15 +77,13 @@ class Graph:
     def normalise(self, x: Value, norm: str) -> Value:
         return self.op("LayerNormalization", x, *self._gain_and_shift(norm), epsilon=self.epsilon)
 
-    def add_to(self, residual: Value, x: Value, layer: str, norm: str) -> Value:
-        """norm(residual + layer(x))"""
-        weight, bias = self.weights.linear(layer)
-        summed = self.op("Add", self.op("Add", self.product(x, weight), self.constant(bias)), residual)
-        return self.normalise(summed, norm)  # SkipLayerNormalization is slower
+    def add_to(self, residual: Value, x: Value, block: Block) -> Value:
+        summed = self.op("Add", self.linear(x, *self.weights.linear(block.out)), residual)
+        return self.normalise(summed, block.norm)  # SkipLayerNormalization is slower
 
-    def feed_forward(self, x: Value, first: str, second: str, norm: str) -> Value:
-        weight, bias = self.weights.linear(first)
-        return self.add_to(x, self.op("BiasGelu", self.product(x, weight), self.constant(bias)), second, norm)
+    def feed_forward(self, x: Value, block: Block) -> Value:
+        weight, bias = self.weights.linear(*block.projections)
+        return self.add_to(x, self.op("BiasGelu", self.product(x, weight), self.constant(bias)), block)
 
     def compile(self, outputs: Sequence[Value]) -> Callable[..., list[Array]]:
         """A function from the inputs, in the order in which they were declared, to `outputs`."""
@@ -105,7 +96,7 @@ class Graph:
             model.graph.initializer.append(self._constants.pop())
         content = model.SerializeToString()
         del model
-        _return_memory()
+        return_memory()
         options = onnxruntime.SessionOptions()
         options.use_per_session_threads = False  # see `start_threads`
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL  # it is fused already
@@ -113,5 +104,5 @@ class Graph:
         session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
         session._model_bytes = None  # a second copy of the weights, kept only to change providers
         del content
-        _return_memory()
+        return_memory()
         return lambda *inputs: run_graph(session, list(outputs), dict(zip(names, inputs, strict=True)))

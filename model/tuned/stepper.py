@@ -14,7 +14,7 @@ from torch import Tensor
 
 from model.editor import Editor
 from model.tuned.bart import TunedBart
-from model.tuned.graph import MASKED, Array
+from model.tuned.layers import Array
 
 GUESSED = 6  # tokens after a copied one; after a new word a guess is wrong too often to pay
 LOOK_AHEAD = 6  # source tokens among which a written one counts as copied
@@ -34,16 +34,19 @@ class TreeStepper:
         self.network: TunedBart = editor.network
         self.text, (first, self.start), self.end = editor.detokenize, editor.opening, editor.end
         self.source, copyable, self.max_length = editor.read(source)
-        prefix, encoder_offset, decoder_offset = editor.conditioner(z_s, torch.tensor([tone]))
-        self.offset = decoder_offset[0]
+        prefix, encoder_offset, self.offset = (
+            part[0].numpy() for part in editor.conditioner(z_s, torch.tensor([tone]))
+        )
         tokens = self.network.embed([self.start, *self.source, self.end])
-        embedded = torch.cat([tokens[:1], prefix[0], tokens[1:] + encoder_offset[0]])
-        self.memory = self.network.encode((embedded + self.network.encoder_positions[: len(embedded)])[None].numpy())
-        further = np.array(sorted(set(copyable)), dtype=np.int64)
-        further = further[~np.isin(further, self.network.shortlist, kind="table")]
+        embedded = np.concatenate([tokens[:1], prefix, tokens[1:] + encoder_offset])
+        length, width = embedded.shape
+        embedded += self.network.encoder_positions[:length]
+        self.memory = self.network.encode(embedded[None], np.ones((1, length), bool)).reshape(length, -1, 2, width)
+        further = np.unique(np.array(copyable, dtype=np.int64))
+        further = further[~self.network.is_listed[further]]
         self.vocabulary = np.concatenate([self.network.shortlist, further])
-        self.further = self.network.output_vectors(further).T.contiguous().numpy()
-        self.store = np.empty((len(self.memory), 128, embedded.shape[1]), np.float32)  # each layer's keys and values
+        self.further = self.network.output_vectors(further)
+        self.store = np.empty((128, *self.memory.shape[1:]), np.float32)  # each token's keys and values
         self.successors: list[tuple[Array, Array]] = []
         self.unread: list[_Prefix] = []
         self.beams = [self._queue(_Prefix(first, []))]
@@ -66,23 +69,18 @@ class TreeStepper:
             prefix = self._extend(prefix, token)
 
     def _read(self, count: int) -> None:
-        unread, self.unread, known = self.unread, [], len(self.successors)
-        past = sorted({place for prefix in unread for place in prefix.ancestors if place < known})
-        seen = np.full((len(unread), known + len(unread)), MASKED, np.float32)
+        unread, self.unread, total = self.unread, [], len(self.successors) + len(self.unread)
+        while total > len(self.store):
+            self.store = np.concatenate([self.store, np.empty_like(self.store)])
+        seen = np.zeros((len(unread), total), bool)
         for row, prefix in zip(seen, unread, strict=True):
-            row[[*prefix.ancestors, prefix.place]] = 0
-        bias = seen[:, [*past, *range(known, known + len(unread))]][None, None]
-        positions = self.network.decoder_positions[torch.tensor([len(prefix.ancestors) for prefix in unread])]
+            row[[*prefix.ancestors, prefix.place]] = True
+        positions = self.network.decoder_positions[[len(prefix.ancestors) for prefix in unread]]
         embedded = self.network.embed([prefix.token for prefix in unread]) + self.offset + positions
-        wanted = np.array([min(count, len(self.vocabulary))])
-        log_probs, places, *made = self.network.decode(
-            embedded[None].numpy(), bias, self.further, wanted, *self.memory, *self.store.take(past, axis=1)[:, None]
+        log_probs, places = self.network.decode(
+            embedded, seen, self.store[:total], self.memory, self.further, min(count, len(self.vocabulary))
         )
-        self.successors += zip(log_probs[0], self.vocabulary[places[0]], strict=True)
-        while len(self.successors) > self.store.shape[1]:
-            self.store = np.concatenate([self.store, np.empty_like(self.store)], axis=1)
-        for store, new in zip(self.store, made, strict=True):
-            store[known : len(self.successors)] = new[0]
+        self.successors += zip(log_probs, self.vocabulary[places], strict=True)
 
     def step(self, tokens: Sequence[int], parents: Sequence[int], count: int) -> tuple[Array, Array]:
         beams = []

@@ -24,7 +24,7 @@ def start_threads(cores: int) -> None:
 
 
 def job_lanes(cores: int) -> ThreadPoolExecutor:
-    helpers = threading.Semaphore(_pool_size - 1)
+    helpers = threading.Semaphore(max(0, _pool_size - 1))
 
     def claim_a_helper() -> None:
         _lane.on_helper = helpers.acquire(blocking=False)

@@ -1,6 +1,9 @@
 """A base model's weights with an adapter folded in, read one at a time: the whole never sits in memory in float32."""
 
+import ctypes
 import json
+import math
+import platform
 from collections.abc import Mapping
 from functools import cache
 from types import SimpleNamespace
@@ -30,13 +33,32 @@ class BaseWeights:
         with safe_open(self._path, "pt") as file:
             return file.get_tensor(self._keys[key]).to(torch.float32, copy=True)
 
-    def linear(self, layer: str) -> tuple[Tensor, Tensor]:
-        """The weight (outputs, inputs) and the bias."""
+    def size(self, key: str) -> int:
+        with safe_open(self._path, "pt") as file:
+            return math.prod(file.get_slice(self._keys[key]).get_shape())
+
+    def _adapted(self, layer: str) -> Tensor:
         weight = self[f"{layer}.weight"]
         if self.deltas is not None:
             up, down = (self.deltas[f"network.{layer}.{part}"].float() for part in ("up", "down"))
             weight.addmm_(up, down, alpha=SCALE)
-        return weight, self[f"{layer}.bias"]
+        return weight
+
+    def linear(self, *layers: str) -> tuple[Tensor, Tensor]:
+        """The weight (outputs, inputs) and the bias of linear layers that read one input."""
+        return torch.cat([*map(self._adapted, layers)]), torch.cat([self[f"{layer}.bias"] for layer in layers])
+
+
+def in_8_bits(weight: Tensor) -> tuple[Tensor, Tensor]:
+    """Integers, and a scale for each output."""
+    scale = weight.abs().amax(1).clamp(min=1e-20) / 127
+    return (weight / scale[:, None]).round_().to(torch.int8), scale
+
+
+def return_memory() -> None:
+    """glibc keeps what packing weights has freed, which is several times their size."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 @cache
