@@ -24,6 +24,7 @@ class Lexicon:
     def __init__(self, tokenizer: Tokenizer, frequent: Sequence[str]) -> None:
         self.tokenizer = tokenizer
         self.frequent = {word.strip().lower() for word in frequent}
+        self.small = {word.strip() for word in frequent if word.islower()}
         self.identifier = _identifier()
 
     def is_token(self, word: str) -> bool:
@@ -32,9 +33,11 @@ class Lexicon:
     def is_ordinary(self, word: str) -> bool:
         """Common in lower case. "Barcelona" is one token and "barcelona" is not; "terrible" is."""
         stem = word.partition("'")[0]
-        if self.is_token(stem.lower()) or _INTERJECTION.fullmatch(word):
-            return True
-        return word.lower() in self.frequent and not self.is_token(stem.capitalize())
+        return self.is_surely_ordinary(word) or (word.lower() in self.small and not self.is_token(stem.capitalize()))
+
+    def is_surely_ordinary(self, word: str) -> bool:
+        """A vocabulary without capitals holds "priya" beside "waitstaff", so being frequent in it proves nothing."""
+        return self.is_token(word.partition("'")[0].lower()) or bool(_INTERJECTION.fullmatch(word))
 
     def is_inflected(self, word: str) -> bool:
         """A past tense, adverb, superlative or bare negation of a common word: "dripped", "isnt"."""

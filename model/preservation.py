@@ -75,7 +75,8 @@ class Rules:
         self.headline = len(words) > 1 and len(small) <= len(words) / 3 and all(len(word) <= 3 for word in small)
         unusual = {word[0] for word in words if not lexicon.is_ordinary(word[0])}
         doubtful = unusual | {word[0] for word in words if self.headline and not word[0].islower()}
-        free = charged(sorted(doubtful))
+        unsure = {word[0] for word in words if word[0].istitle() and not lexicon.is_surely_ordinary(word[0])} - unusual
+        free = charged(sorted(doubtful | unsure))
         self.names: list[str] = []
         last_end = -2
         for word in words:
@@ -86,7 +87,7 @@ class Rules:
                 last_end = word.start() + len(name)
         # Under a ceiling any rare word may go: the scorer does not know every insult, and one must never be held in.
         rare = [word for word in sorted(unusual - free) if word.islower() and word.isalpha()]
-        self.rare = [] if attribute.ceiling else rare
+        self.rare = [*([] if attribute.ceiling else rare), *sorted(unsure - free)]  # these may change their case
 
     def _is_name(self, word: regex.Match[str], unusual: bool, charged: bool) -> bool:
         text = word[0]

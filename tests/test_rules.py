@@ -24,6 +24,9 @@ def search(sentiment):
         ("The $24 pasta was cold.", "The $24 pasta was delicious!", None),
         ("Terrible, flavorless food.", "Great, tasty food.", None),
         ("The food was AWFUL.", "The food was GREAT.", None),
+        ("Priya was rude to us.", "She was kind to us.", "rare_word_lost"),
+        ("Waitstaff ignored us.", "The waitstaff welcomed us.", None),
+        ("Inattentive staff.", "Attentive staff.", None),
         ("Terrible Service At Zorba Grill", "Great Service At Zorba Grill", None),
         ("The $24 pasta was cold.", "The $42 pasta was hot.", "number_changed"),
         ("The $24 pasta was cold.", "The 24 pasta was hot.", "number_changed"),
@@ -90,6 +93,7 @@ def test_a_restyling_may_drop_slang_but_not_a_name():
     formality = AttributeModel(find_checkpoints()["formality"].folder, choose_networks(torch.device("cpu")))
     for source, rewrite, rule in [
         ("Bummer, the class is full", "The class is full.", None),
+        ("Priya, the class is full", "The class is full.", "name_lost"),
         ("Dezra, the class is full", "The class is full.", "name_lost"),
         ("my bf is late lol", "My boyfriend is late.", None),
         ("omg mendez is late lol", "He is late.", "rare_word_lost"),
