@@ -190,6 +190,7 @@ def train(
     seed: int = 0,
     init: Annotated[Path | None, Option(help="Train this checkpoint's editor further.")] = None,
     verdicts: Annotated[list[Path] | None, Option(help="A file or folder of rewrites judged fit or unfit.")] = None,
+    verdict_share: Annotated[float, Option(min=0, max=1, help="Of the editor's examples, at most.")] = 0.6,
     reversible: Annotated[bool, Option(help="Off, two networks replace the flow: the paper's CTVAE-NR.")] = True,
     scorer_steps: Annotated[int | None, Option(min=1)] = None,
     rescore_steps: Annotated[int | None, Option(min=1, help="With --init, train its scorer further too.")] = None,
@@ -229,7 +230,7 @@ def train(
     steps["rescore_steps"] = rescore_steps
     settings = PRESETS[preset].model_copy(update={name: count for name, count in steps.items() if count})
     shape = settings.architecture.model_copy(update={"reversible": reversible})
-    settings = settings.model_copy(update={"architecture": shape})
+    settings = settings.model_copy(update={"architecture": shape, "verdict_share": verdict_share})
     pipeline.train(corpus, settings, out, seed, start, judged)
     if leads:
         print(f"Wrote {out}. Serve it with: ctvae serve --checkpoints {out}")

@@ -15,7 +15,6 @@ from training.loop import draw
 GENERATION_SHARE = 0.05  # examples without a source, which teach /generate
 MAX_PAIR_SHARE = 0.45
 MAX_PAIR_PASSES = 1.5
-MAX_VERDICT_SHARE = 0.6  # the rest keep the editor from forgetting
 MAX_VERDICT_PASSES = 3
 UNFIT_AT_ONCE = 2
 PAIR_SLACK = 0.75  # how far outside its label the scorer may put a pair's text before the pair is dropped
@@ -106,11 +105,11 @@ def draw_examples(
 
 
 def draw_contrasts(
-    verdicts: Sequence[Verdict], grades: Mapping[str, float], total: int, chance: random.Random
+    verdicts: Sequence[Verdict], grades: Mapping[str, float], most: int, chance: random.Random
 ) -> list[Example]:
-    """The verdicts' share of `total` examples. The scorer's `grades` count as much as the asked one."""
+    """Up to `most` examples. The scorer's `grades` count as much as the asked one."""
     examples = []
-    for verdict in draw(verdicts, int(min(MAX_VERDICT_SHARE * total, MAX_VERDICT_PASSES * len(verdicts))), chance):
+    for verdict in draw(verdicts, min(most, MAX_VERDICT_PASSES * len(verdicts)), chance):
         source, target = verdict.source, chance.choice(verdict.fit[:FIT_USED])
         unfit = chance.sample(verdict.unfit, min(len(verdict.unfit), UNFIT_AT_ONCE))
         examples.append(Example(source, target, source, (verdict.grade + grades[target]) / 2, verdict.tone, unfit))

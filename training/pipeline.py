@@ -135,7 +135,7 @@ def _fit_editor(
         return deltas(editor), {"editor_loss": loss}
     grades = dict(zip(features.index, latent.calibration.score_to_grade(features.scores.cpu()).tolist(), strict=True))
     count = preset.editor_steps * preset.batch_size
-    contrasts = draw_contrasts(verdicts.train, grades, count, chance)
+    contrasts = draw_contrasts(verdicts.train, grades, int(preset.verdict_share * count), chance)
     examples = draw_examples(corpus.train, corpus.attribute, grades, count - len(contrasts), chance)
     if contrasts:
         examples = chance.sample(examples + contrasts, count)

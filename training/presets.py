@@ -11,6 +11,7 @@ class Preset(Frozen):
     vae_steps: int = 2000
     flow_steps: int = 1500
     editor_steps: int = 3000
+    verdict_share: float = 0.6  # of the editor's examples, at most; the rest keep it from forgetting
     batch_size: int = 32
     vocabulary: int = 5000  # the GRU's
     kl_weight: float = 0.25  # Eq. 17's, reached by annealing; at 1 the GRU ignores most of z_s
