@@ -1,6 +1,8 @@
 """Writes a checkpoint's likeliest rewrites of some sentences, for a reader to give verdicts on.
 
 Usage: python -m training.drafts_to_judge CHECKPOINT < SENTENCES > DRAFTS.jsonl
+
+A line is a sentence, or a verdict, which is drafted at its own grade.
 """
 
 import json
@@ -17,22 +19,29 @@ from model.masking import Masked
 from model.networks import choose_networks
 from model.pretrained import default_device
 from model.search import Search
+from training.data.verdicts import Verdict
 
 DRAFTS = 5
 LEAST_MOVE = 1.5
 
 
-def draft(model: AttributeModel, sentence: str) -> dict[str, Any] | None:
-    """At a grade far from the sentence's own, drawn by its text. None if there is no such grade."""
-    search, top = Search(model, Masked(sentence), Options()), model.attribute.max_grade
-    own = search.encoding.grade
-    scale = [-top, -top / 2, -top / 2, 0] if model.attribute.ceiling else range(-top, top + 1)
-    grades = [g for g in scale if own - g >= LEAST_MOVE or (g - own >= LEAST_MOVE and not model.attribute.ceiling)]
-    if not grades:
+def _far_grade(search: Search) -> float | None:
+    """A grade far from the sentence's own, drawn by its text."""
+    top, ceiling, own = search.attribute.max_grade, search.attribute.ceiling, search.encoding.grade
+    scale = [-top, -top / 2, -top / 2, 0] if ceiling else range(-top, top + 1)
+    grades = [grade for grade in scale if own - grade >= LEAST_MOVE or (grade - own >= LEAST_MOVE and not ceiling)]
+    return random.Random(search.masked.sentence).choice(grades) if grades else None
+
+
+def draft(model: AttributeModel, line: str) -> dict[str, Any] | None:
+    verdict = Verdict.model_validate_json(line) if line.startswith('{"') else None
+    search = Search(model, Masked(verdict.source if verdict else line), Options())
+    grade = verdict.grade if verdict else _far_grade(search)
+    if grade is None:
         return None
-    grade = random.Random(sentence).choice(grades)
     drafts = [candidate.plain for candidate in search.drafts(grade)[:DRAFTS]]
-    return {"source": search.masked.plain, "grade": grade, "tone": search.tone, "drafts": drafts}
+    drafted = {"source": search.masked.plain, "grade": grade, "tone": search.tone, "drafts": drafts}
+    return drafted | (verdict.model_dump() if verdict else {})
 
 
 @torch.inference_mode()
