@@ -31,7 +31,7 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/mypy deploy/fetch_base_models.py
+	$(BIN)/mypy deploy/fetch_base_models.py hatch_build.py
 
 check-deployment: validators install
 	PATH="$(CURDIR)/.tools/bin:$$PATH" $(BIN)/pytest deploy

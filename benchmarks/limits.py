@@ -1,31 +1,23 @@
-"""The fastest that this CPU reads 8-bit weights and multiplies by them. Usage: python -m benchmarks.limits"""
+"""The fastest that one core reads 8-bit weights and multiplies by them. Usage: python -m benchmarks.limits"""
 
-import time
+import sys
+import timeit
 
-import numpy as np
 import torch
 
-from model.config import Architecture
-from model.tuned.graph import Graph
-from model.tuned.threads import start_threads
-from model.tuned.weights import BaseWeights
+from model.tuned.native import Linear, kernel_is_usable
 
 WIDTH = 768
-OUTPUTS = 75_000  # as many weights as a pass of the decoder reads, so no cache holds them
+OUTPUTS = 150_000  # twice the weights that a pass of the decoder reads, so no cache holds them
 
 
 def best_seconds(rows: int, outputs: int) -> float:
-    graph = Graph(BaseWeights(Architecture().scorer_base), heads=1, epsilon=0)
-    product = graph.compile([graph.product(graph.input(2), torch.randn(outputs, WIDTH))])
-    x, times = np.ones((rows, WIDTH), np.float32), []
-    for _ in range(50):
-        started = time.perf_counter()
-        product(x)
-        times.append(time.perf_counter() - started)
-    return min(times)
+    linear, x = Linear(torch.randn(outputs, WIDTH), torch.zeros(outputs)), torch.randn(rows, WIDTH)
+    return min(timeit.repeat(lambda: linear(x), number=1, repeat=50))
 
 
 if __name__ == "__main__":
-    start_threads(torch.get_num_threads())
+    if not kernel_is_usable():
+        sys.exit("this measures the AVX-512 kernel, which is not built or does not run on this CPU")
     print(f"{OUTPUTS * WIDTH / best_seconds(1, OUTPUTS) / 1e9:.1f} GB of weights a second")
-    print(f"{2 * 256 * 3072 * WIDTH / best_seconds(256, 3072) / 1e9:.0f} billion operations a second")
+    print(f"{2 * 96 * 3072 * WIDTH / best_seconds(96, 3072) / 1e9:.0f} billion operations a second")

@@ -1,4 +1,4 @@
-"""Where a rewrite's time goes, and how much work its graphs do, measured in this process."""
+"""Where a rewrite's time goes, and how much work its networks do, measured in this process."""
 
 import time
 from collections import Counter
@@ -25,7 +25,9 @@ def measure_steps(requests: Sequence[tuple[str, float]], device: str) -> dict[st
             result = original(*arguments)
             totals[f"{name}, ms"] += 1000 * (time.perf_counter() - started)
             if counts_tokens:
-                totals.update({f"{name}, passes": 1, f"{name}, tokens": arguments[0][..., 0].size})
+                embedded, mask = arguments[:2]
+                totals[f"{name}, tokens"] += int(mask.sum()) if embedded.ndim == 3 else len(embedded)
+                totals[f"{name}, passes"] += 1
             return result
 
         setattr(owner, method, watched)
@@ -36,10 +38,10 @@ def measure_steps(requests: Sequence[tuple[str, float]], device: str) -> dict[st
     watch(model.vae.flow, "inverse", "3 invert")
     watch(model, "decode", "4 decode")
     if model.editor and model.critic and isinstance(model.editor.network, TunedBart):
-        watch(model.editor.network, "encode", "graph: editor's encoder", True)
-        watch(model.editor.network, "decode", "graph: editor's decoder", True)
+        watch(model.editor.network, "encode", "network: editor's encoder", True)
+        watch(model.editor.network, "decode", "network: editor's decoder", True)
         for name, part in {"scorer": model.scorer, "embedder": model.embedder, "critic": model.critic}.items():
-            watch(part.network, "run", f"graph: {name}", True)
+            watch(part.network, "run", f"network: {name}", True)
     for text, grade in requests:
         engine.run([Rewrite("sentiment", text, (grade,), Options())])
     totals["2 set the grade, ms"] -= totals["3 invert, ms"]

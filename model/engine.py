@@ -24,7 +24,7 @@ class Engine:
         networks = choose_networks(torch.device(device))
         self.models = {name: AttributeModel(found.folder, networks) for name, found in checkpoints.items()}
         self.identities = {name: model.id for name, model in self.models.items()}
-        # A graph runs without the interpreter's lock.
+        # An 8-bit network runs without the interpreter's lock.
         self._lanes = job_lanes(torch.get_num_threads()) if isinstance(networks, Tuned) else None
         if self._lanes:
             torch.set_num_threads(1)  # what is left to torch is tiny, and its idle threads would spin

@@ -1,1 +1,1 @@
-"""The default path on a CPU: the same networks as 8-bit ONNX Runtime graphs. See docs/performance.md."""
+"""The default path on a CPU: the same networks in 8 bits, on our kernel or on ONNX Runtime. See docs/performance.md."""

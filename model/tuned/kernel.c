@@ -58,7 +58,9 @@ INLINE void tile(int rows, const Linear *l, long column, const uint8_t *x, const
         __m512i left = _mm512_loadu_si512(w), right = _mm512_loadu_si512(w + 64);
 #pragma GCC unroll 12
         for (int r = 0; r < rows; r++) {
-            __m512i four = _mm512_broadcastd_epi32(_mm_loadu_si32(x + r * l->inputs + k));
+            int32_t inputs;
+            memcpy(&inputs, x + r * l->inputs + k, 4);
+            __m512i four = _mm512_set1_epi32(inputs);
             /* Given the intrinsic, GCC copies every sum at every step. */
             __asm__("vpdpbusd %3, %2, %0; vpdpbusd %4, %2, %1"
                     : "+&v"(sums[r][0]), "+&v"(sums[r][1]) : "v"(four), "v"(left), "v"(right));

@@ -16,6 +16,7 @@ from model.tuned.layers import Array, Block, Compiler, Decoder, Encoder, Stack
 from model.tuned.weights import in_8_bits, return_memory
 
 LANES, PANEL = 16, 32
+TOKENS_AT_ONCE = 256  # of an encoder's texts: the table of what each token sees grows with its square
 NEVER = -1e30  # the logit of an output that only fills a vector
 
 
@@ -136,10 +137,12 @@ class Native:
         packed = _Packed(stack)
 
         def encode(embedded: Array, mask: Array) -> Array:
-            owners = mask.nonzero()[0]  # padding is left out
-            rows = self._run(packed, embedded[mask], owners[:, None] == owners)
-            states = np.zeros((*mask.shape, rows.shape[1]), np.float32)
-            states[mask] = rows
+            states = np.zeros((*mask.shape, packed.struct.exit.outputs or packed.struct.width), np.float32)
+            size = max(1, TOKENS_AT_ONCE // mask.shape[1])
+            for texts in (slice(start, start + size) for start in range(0, len(mask), size)):
+                real = mask[texts]  # padding is left out
+                owners = real.nonzero()[0]
+                states[texts][real] = self._run(packed, embedded[texts][real], owners[:, None] == owners)
             return states
 
         return encode

@@ -1,4 +1,4 @@
-"""Which threads run the graphs.
+"""Which threads run jobs, and ONNX Runtime's graphs. The kernel runs in its job's thread.
 
 A job alone is helped by one more thread: its products are too small to gain from further ones. But a core does more on
 a job of its own than on half of another's, so when there are several jobs the helper runs one job's graphs whole.
