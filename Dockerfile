@@ -30,7 +30,8 @@ FROM dependencies AS package
 # hadolint ignore=DL3008
 RUN apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev && rm -rf /var/lib/apt/lists/*
 COPY . .
-RUN uv pip install --no-deps --prefix /opt/package .
+RUN uv pip install --no-deps --prefix /opt/package . \
+    && { [ "$(uname -m)" != x86_64 ] || ls /opt/package/lib/*/site-packages/model/tuned/kernel-*.so; }
 
 FROM base
 RUN useradd --uid 10001 --no-create-home --home-dir /tmp --shell /usr/sbin/nologin ctvae

@@ -3,6 +3,7 @@
 import runpy
 import sysconfig
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
@@ -10,7 +11,12 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 class KernelHook(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        library = runpy.run_path(str(Path(self.root, "model/tuned/kernel_build.py")))["build"]()
-        if library and version != "editable":
+        script, self._scratch = Path(self.root, "model/tuned/kernel_build.py"), TemporaryDirectory()
+        editable = version == "editable"
+        library = runpy.run_path(str(script))["build"](script.parent if editable else Path(self._scratch.name))
+        if library and not editable:
             build_data["force_include"][str(library)] = f"model/tuned/{library.name}"
             build_data |= {"pure_python": False, "tag": f"py3-none-{sysconfig.get_platform().replace('-', '_')}"}
+
+    def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
+        self._scratch.cleanup()

@@ -1,5 +1,6 @@
 """Both 8-bit engines against plain PyTorch."""
 
+import logging
 import shutil
 import subprocess
 import sys
@@ -47,7 +48,7 @@ def tuned(request, sentiment):
 
 
 can_build = pytest.mark.skipif(
-    not (sys.platform == "linux" and shutil.which("cc") and torch.cpu._is_vnni_supported()),
+    not (kernel_build.HAS_KERNEL and shutil.which("cc") and torch.cpu._is_vnni_supported()),
     reason="needs Linux, a C compiler and AVX-512 VNNI",
 )
 
@@ -57,15 +58,25 @@ def test_installing_builds_the_kernel_and_the_cpu_uses_it():
     assert "kernel" in Tuned().arithmetic
 
 
-def test_without_a_compiler_the_portable_engine_serves(monkeypatch, tmp_path):
+def test_without_a_compiler_the_build_goes_on(monkeypatch, tmp_path):
     monkeypatch.setenv("CC", str(tmp_path / "absent"))
-    for module in (kernel_build, native):
-        monkeypatch.setattr(module, "LIBRARY", tmp_path / "kernel.so")
-    assert kernel_build.build() is None
-    assert "onnxruntime" in Tuned().arithmetic
+    assert kernel_build.build(tmp_path) is None
 
 
 @can_build
+@pytest.mark.parametrize("content", [None, b"cut short"])
+def test_without_a_sound_kernel_the_portable_engine_serves_and_says_so(monkeypatch, tmp_path, caplog, content):
+    library = tmp_path / "kernel.so"
+    if content:
+        library.write_bytes(content)
+    monkeypatch.setattr(native, "LIBRARY", library)
+    monkeypatch.setattr(native, "_library", native._library.__wrapped__)
+    monkeypatch.setattr(native, "_warn", logging.getLogger("test").warning)
+    assert "onnxruntime" in Tuned().arithmetic
+    assert "install a C compiler" in caplog.text
+
+
+@pytest.mark.skipif(not (kernel_build.HAS_KERNEL and shutil.which("cc")), reason="needs x86 Linux and a C compiler")
 def test_a_wheel_holds_the_kernel_and_names_its_platform(tmp_path):
     subprocess.run([sys.executable, "-m", "build", "-nwo", tmp_path, Path(__file__).parents[1]], check=True)
     (wheel,) = tmp_path.glob("*-linux_x86_64.whl")
@@ -74,7 +85,7 @@ def test_a_wheel_holds_the_kernel_and_names_its_platform(tmp_path):
 
 
 @can_build
-@pytest.mark.parametrize("count", [1, 11, 13, 25, 97, 200])
+@pytest.mark.parametrize("count", [*range(1, 14), 25, 97, 200])
 def test_the_kernel_multiplies_each_row_by_itself(count):
     chance = torch.Generator().manual_seed(0)
     weight, bias, rows = (torch.randn(shape, generator=chance) for shape in ((40, 48), (40,), (200, 48)))

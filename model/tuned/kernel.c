@@ -108,9 +108,10 @@ static void normalise(const Stack *s, Norm norm, float *x, long rows) {
 /* One query over `count` keys, `stride` floats apart, of which it sees those marked in `seen`, or all.
  * Each key's value follows it. The softmax runs over the keys, with a head in each lane. */
 static void attend(const Stack *s, const float *query, const float *keys, long stride, long count, const uint8_t *seen, float *y) {
-    long size = s->width / s->heads, n = 0;
-    const float *values[count];
-    float weights[count][LANES];
+    long size = s->width / s->heads, n = 0, most_seen = 0;
+    for (long k = 0; k < count; k++) most_seen += !seen || seen[k]; /* one text's tokens, however large the store */
+    const float *values[most_seen];
+    float weights[most_seen][LANES];
     Vector scale = 1 / _mm512_sqrt_ps(ALL(size)), most = ALL(-1e30f), total = {0};
     for (long k = 0; k < count; k++, keys += stride) {
         if (seen && !seen[k]) continue;

@@ -10,18 +10,18 @@ from pathlib import Path
 
 SOURCE = Path(__file__).with_name("kernel.c")
 LIBRARY = SOURCE.with_name(f"kernel-{hashlib.sha256(SOURCE.read_bytes()).hexdigest()[:8]}.so")  # never a stale one
-FLAGS = ("-O2", "-shared", "-fPIC", "-mavx512f", "-mavx512vnni", "-mfma")
+FLAGS = ("-O2", "-shared", "-fPIC", "-Wl,-Bsymbolic", "-mavx512f", "-mavx512vnni", "-mfma")
+HAS_KERNEL = (sys.platform, platform.machine()) == ("linux", "x86_64")
 
 
-def build() -> Path | None:
+def build(folder: Path) -> Path | None:
     """None where it cannot be built; the service then uses ONNX Runtime."""
-    if (sys.platform, platform.machine()) != ("linux", "x86_64"):
+    if not HAS_KERNEL:
         return None
-    if not LIBRARY.exists():
-        compiler = shlex.split(os.environ.get("CC", "cc"))
-        try:
-            subprocess.run([*compiler, *FLAGS, "-o", str(LIBRARY), str(SOURCE), "-lm"], check=True)
-        except (OSError, subprocess.CalledProcessError) as error:
-            print(f"ctvae will run without its AVX-512 kernel, at half the speed: {error}", file=sys.stderr)
-            return None
-    return LIBRARY
+    partial, compiler = folder / "kernel-partial.so", shlex.split(os.environ.get("CC", "cc"))
+    try:
+        subprocess.run([*compiler, *FLAGS, "-o", str(partial), str(SOURCE), "-lm"], check=True)
+    except (OSError, subprocess.CalledProcessError) as error:
+        print(f"ctvae will run without its AVX-512 kernel: {error}", file=sys.stderr)
+        return None
+    return partial.replace(folder / LIBRARY.name)

@@ -1,6 +1,7 @@
 """Runs a stack on kernel.c."""
 
 import ctypes
+import logging
 from collections.abc import Callable, Sequence
 from ctypes import Structure, c_float, c_long, c_void_p
 from functools import cache
@@ -11,13 +12,14 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from model.tuned.kernel_build import LIBRARY
+from model.tuned.kernel_build import HAS_KERNEL, LIBRARY
 from model.tuned.layers import Array, Block, Compiler, Decoder, Encoder, Stack
 from model.tuned.weights import in_8_bits, return_memory
 
 LANES, PANEL = 16, 32
 TOKENS_AT_ONCE = 256  # of an encoder's texts: the table of what each token sees grows with its square
 NEVER = -1e30  # the logit of an output that only fills a vector
+_warn = cache(logging.getLogger("ctvae").warning)  # once
 
 
 def _struct(**fields: Any) -> Any:
@@ -46,7 +48,14 @@ def _library() -> ctypes.CDLL:
 
 
 def kernel_is_usable() -> bool:
-    return LIBRARY.exists() and torch.cpu._is_vnni_supported()
+    if not (HAS_KERNEL and torch.cpu._is_vnni_supported()):
+        return False
+    try:
+        _library()
+    except OSError as error:
+        _warn(f"this CPU could rewrite twice as fast: install a C compiler, and then ctvae again ({error})")
+        return False
+    return True
 
 
 def _aligned(size: int) -> Array:
