@@ -78,11 +78,11 @@ class Rules:
         unsure = {word[0] for word in words if word[0].istitle() and not lexicon.is_surely_ordinary(word[0])} - unusual
         free = charged(sorted(doubtful | unsure))
         self.names: list[str] = []
-        last_end = -2
+        last_end = 0
         for word in words:
             if self._is_name(word, word[0] in unusual, word[0] in free):
                 name = word[0].removesuffix("'s") if attribute.restyles else word[0]
-                joined = bare[last_end : word.start()] == " " and not self.headline
+                joined = self.names and bare[last_end : word.start()] == " " and not self.headline
                 self.names.append(f"{self.names.pop()} {name}" if joined else name)
                 last_end = word.start() + len(name)
         # Under a ceiling any rare word may go: the scorer does not know every insult, and one must never be held in.

@@ -27,6 +27,7 @@ def search(sentiment):
         ("Priya was rude to us.", "She was kind to us.", "rare_word_lost"),
         ("Waitstaff ignored us.", "The waitstaff welcomed us.", None),
         ("Inattentive staff.", "Attentive staff.", None),
+        ("The queue was awful at gate B", "The queue was short at gate C", "name_lost"),
         ("Terrible Service At Zorba Grill", "Great Service At Zorba Grill", None),
         ("The $24 pasta was cold.", "The $42 pasta was hot.", "number_changed"),
         ("The $24 pasta was cold.", "The 24 pasta was hot.", "number_changed"),
