@@ -45,6 +45,11 @@ class Lexicon:
         stems = (stem, stem + "e", regex.sub(r"(.)\1$", r"\1", stem))
         return word.islower() and stem != word and any(map(self.is_token, stems))
 
+    def is_present_tense(self, word: str) -> bool:
+        """Or a plural, of a common word: "Ratifies", "Commences"."""
+        stems = (regex.sub(ending, stem, word.lower()) for ending, stem in (("s$", ""), ("es$", ""), ("ies$", "y")))
+        return any(len(word) > len(stem) > 4 and self.is_token(stem) for stem in stems)
+
     def is_english(self, text: str) -> bool:
         """The language identifier alone takes short slang for other languages, so familiar words overrule it."""
         words = [word for word in WORD.findall(text) if not word.isdigit()]

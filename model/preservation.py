@@ -77,6 +77,8 @@ class Rules:
         doubtful = unusual | {word[0] for word in words if self.headline and not word[0].islower()}
         unsure = {word[0] for word in words if word[0].istitle() and not lexicon.is_surely_ordinary(word[0])} - unusual
         free = charged(sorted(doubtful | unsure))
+        if self.headline and attribute.restyles:
+            free |= set(filter(lexicon.is_present_tense, unusual))
         self.names: list[str] = []
         last_end = 0
         for word in words:

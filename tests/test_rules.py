@@ -96,6 +96,8 @@ def test_a_restyling_may_drop_slang_but_not_a_name():
         ("Bummer, the class is full", "The class is full.", None),
         ("Priya, the class is full", "The class is full.", "name_lost"),
         ("Dezra, the class is full", "The class is full.", "name_lost"),
+        ("Regulator Commences Inquiry Into Norvik", "The regulator's looking into Norvik", None),
+        ("Regulator Commences Inquiry Into Norvik", "The regulator's looking into it", "name_lost"),
         ("my bf is late lol", "My boyfriend is late.", None),
         ("omg mendez is late lol", "He is late.", "rare_word_lost"),
     ]:
