@@ -11,6 +11,7 @@ from model.config import Architecture
 from model.editor import Editor
 from model.errors import DataError
 from training.data import read_attribute, read_corpus, read_verdicts
+from training.drafts_to_judge import draft
 from training.editor_phase import measure, train_editor
 from training.examples import Example
 from training.loop import Run
@@ -59,6 +60,14 @@ def test_only_a_verdict_that_grades_its_source_teaches_the_scorer(tmp_path):
     assert verdicts.rated(SCALE.model_copy(update={"ceiling": True}))[1].bounds == (0.5, 2.25)
 
 
+@torch.no_grad()
+def test_an_edit_is_drafted_at_its_own_grade_and_a_sentence_at_a_far_one(sentiment):
+    edit = draft(sentiment, json.dumps(ROW))
+    assert (edit["grade"], edit["fit"]) == (2, ROW["fit"])
+    assert sentiment.grades(edit["drafts"])[0] > 0
+    assert draft(sentiment, "{name} was very rude.")["grade"] >= -1
+
+
 def test_a_folder_without_verdicts_is_refused(tmp_path):
     with pytest.raises(DataError, match=r"holds no .* verdicts"):
         read_verdicts([tmp_path], SCALE)
@@ -85,6 +94,7 @@ def test_an_unfit_rewrite_falls_further_behind_than_if_it_were_left_out(tmp_path
 
 
 @pytest.mark.parametrize("attribute", ["sentiment", "formality", "toxicity"])
-def test_the_shipped_verdicts_are_read(attribute):
-    verdicts = read_verdicts([LADDERS.with_name("verdicts") / attribute], SCALE)
+@pytest.mark.parametrize("folder", ["verdicts", "edits"])
+def test_the_shipped_verdicts_are_read(attribute, folder):
+    verdicts = read_verdicts([LADDERS.with_name(folder) / attribute], SCALE)
     assert len(verdicts.train) > 10 * len(verdicts.held_out) > 0

@@ -6,6 +6,7 @@ sets=${1:?usage: training/recipe.sh SETS}
 PATH=$PWD/.venv/bin:$PATH
 ladders=training/ladders
 verdicts=training/verdicts
+edits=training/edits
 shipped=model/checkpoints
 
 mkdir -p data
@@ -25,14 +26,40 @@ ctvae train $ladders/sentiment data/sentiment-some.jsonl --verdicts=$verdicts/se
 cat $ladders/sentiment/*.jsonl | sed -n '1~7p' > data/sentiment-ladders.jsonl
 sed -n '1~10p' data/sentiment-pairs.jsonl > data/sentiment-few-pairs.jsonl
 ctvae train data/sentiment-{ladders,few-pairs}.jsonl --verdicts=$verdicts/sentiment/{alerts,opinions,results,support}.jsonl \
-    --attribute sentiment --out $shipped/sentiment --init runs/sentiment3 --seed 3 --editor-steps 280
+    --attribute sentiment --out runs/sentiment4 --init runs/sentiment3 --seed 3 --editor-steps 280
+{
+    cat $ladders/sentiment/core.jsonl
+    cat $ladders/sentiment/{local_fine,local_implied,plain_reviews,products}.jsonl | sed -n '1~2p'
+} > data/sentiment-reviews.jsonl
+sed -n '1~2p' data/sentiment-pairs.jsonl > data/sentiment-half-pairs.jsonl
+ctvae train data/sentiment-{reviews,half-pairs}.jsonl --verdicts=$edits/sentiment/{mixed,reviews}.jsonl --verdict-share 0.25 \
+    --attribute sentiment --out runs/sentiment5 --init runs/sentiment4 --seed 4 --editor-steps 800
+{
+    cat $ladders/sentiment/core.jsonl
+    cat $ladders/sentiment/{clauses,evidence,facts,local_fine,local_implied,news,notices,plain_reviews,products,tone}.jsonl |
+        sed -n '1~10p'
+    sed -n '2~4p' data/sentiment-pairs.jsonl
+    sed -n '1~2p;24493q' data/sentiment-open.jsonl
+} > data/sentiment-mix.jsonl
+ctvae train data/sentiment-mix.jsonl --verdicts=$edits/sentiment/{local,reports,short,worlds}.jsonl \
+    --verdicts=$verdicts/sentiment/{alerts,news,opinions,results,reviews,support}.jsonl --verdict-share 0.7 \
+    --attribute sentiment --out $shipped/sentiment --init runs/sentiment5 --seed 5 --rescore-steps 500 --editor-steps 1150
 
 ctvae train $ladders/formality/core.jsonl data/formality-open.jsonl \
     --attribute formality --out runs/formality --scorer-steps 1000 --vae-steps 1000 --editor-steps 600
 ctvae train $ladders/formality/{core,forum,messages}.jsonl \
     --attribute formality --out runs/formality2 --init runs/formality --seed 1 --editor-steps 1100
 ctvae train $ladders/formality --verdicts=$verdicts/formality/{informal,mixed,standard}.jsonl \
-    --attribute formality --out $shipped/formality --init runs/formality2 --seed 2 --editor-steps 480
+    --attribute formality --out runs/formality3 --init runs/formality2 --seed 2 --editor-steps 480
+cat $ladders/formality/*.jsonl | sed -n '1~3p' > data/formality-ladders.jsonl
+sed -n '1~2p' data/formality-open.jsonl > data/formality-rated.jsonl
+ctvae train data/formality-{ladders,rated}.jsonl --verdicts=$edits/formality/{idioms,plain,untidy}.jsonl \
+    --verdicts=$verdicts/formality/{chat,news,service}.jsonl --verdict-share 0.9 \
+    --attribute formality --out runs/formality4 --init runs/formality3 --seed 3 --rescore-steps 800 --editor-steps 900
+sed -n '1~2p' $ladders/formality/core.jsonl > data/formality-mix.jsonl
+ctvae train data/formality-mix.jsonl --verdicts=$edits/formality/{casual,official,registers,short}.jsonl \
+    --verdicts=$verdicts/formality/{informal,mixed}.jsonl --verdict-share 0.87 \
+    --attribute formality --out $shipped/formality --init runs/formality4 --seed 4 --editor-steps 860
 
 ctvae train $ladders/toxicity/{core,threads}.jsonl data/toxicity-open.jsonl \
     --attribute toxicity --out runs/toxicity --scorer-steps 900 --vae-steps 600 --editor-steps 900
@@ -41,4 +68,15 @@ ctvae train $ladders/toxicity data/toxicity-open.jsonl --verdicts $verdicts/toxi
 cat $ladders/toxicity/*.jsonl | sed -n '1~2p' > data/toxicity-ladders.jsonl
 grep '"source"' data/toxicity-open.jsonl | sed -n '1~12p' > data/toxicity-pairs.jsonl
 ctvae train data/toxicity-{ladders,pairs}.jsonl --verdicts=$verdicts/toxicity/{complaints,news,notices}.jsonl \
-    --attribute toxicity --out $shipped/toxicity --init runs/toxicity2 --seed 3 --editor-steps 190
+    --attribute toxicity --out runs/toxicity3 --init runs/toxicity2 --seed 3 --editor-steps 190
+grep '"source"' data/toxicity-open.jsonl | sed -n '2~5p' > data/toxicity-more-pairs.jsonl
+sed -n '1~2p' data/toxicity-open.jsonl | grep -v '"source"' > data/toxicity-rated.jsonl
+ctvae train data/toxicity-{ladders,more-pairs,rated}.jsonl --verdicts=$edits/toxicity/{messages,public}.jsonl --verdict-share 0.75 \
+    --attribute toxicity --out runs/toxicity4 --init runs/toxicity3 --seed 4 --rescore-steps 800 --editor-steps 560
+{
+    sed -n '1~2p' $ladders/toxicity/core.jsonl
+    grep '"source"' data/toxicity-open.jsonl | sed -n '3~10p'
+} > data/toxicity-mix.jsonl
+ctvae train data/toxicity-mix.jsonl --verdicts=$edits/toxicity/{requests,short,sneers}.jsonl \
+    --verdicts $verdicts/toxicity --verdict-share 0.82 \
+    --attribute toxicity --out $shipped/toxicity --init runs/toxicity4 --seed 5 --rescore-steps 250 --editor-steps 580
