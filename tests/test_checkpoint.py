@@ -13,6 +13,7 @@ from model.errors import CheckpointError
 from model.jobs import Options
 from model.networks import Tuned
 from model.rewriting import rewrite_sentence
+from training.blend import blend
 
 
 @pytest.fixture
@@ -99,3 +100,15 @@ def test_a_checkpoint_of_the_first_release_still_rewrites():
         (outcome,) = rewrite_sentence(model, "Fix the fucking invoice, you idiot.", [-1.5], Options())
     assert outcome.status == "rewritten"
     assert "fix the invoice" in outcome.text.lower()
+
+
+def test_a_blend_lies_half_way_and_needs_one_line_of_training():
+    later = load_checkpoint(SHIPPED / "toxicity")
+    zeros = {name: torch.zeros_like(weight) for name, weight in later.weights["editor"].items()}
+    first_round = later.manifest.model_copy(update={"recipe": later.manifest.recipe[:1]})
+    blended = blend(replace(later, manifest=first_round, weights={"editor": zeros}), later)
+    assert torch.equal(blended.weights["editor"]["conditioner.tone"], later.weights["editor"]["conditioner.tone"] / 2)
+    assert torch.equal(blended.weights["editor"]["shortlist"], later.weights["editor"]["shortlist"])
+    assert blended.weights["scorer"] is later.weights["scorer"]
+    with pytest.raises(CheckpointError, match="trained from the first"):
+        blend(load_checkpoint(SHIPPED / "formality"), later)

@@ -43,7 +43,8 @@ ctvae train data/sentiment-{reviews,half-pairs}.jsonl --verdicts=$edits/sentimen
 } > data/sentiment-mix.jsonl
 ctvae train data/sentiment-mix.jsonl --verdicts=$edits/sentiment/{local,reports,short,worlds}.jsonl \
     --verdicts=$verdicts/sentiment/{alerts,news,opinions,results,reviews,support}.jsonl --verdict-share 0.7 \
-    --attribute sentiment --out $shipped/sentiment --init runs/sentiment5 --seed 5 --rescore-steps 500 --editor-steps 1150
+    --attribute sentiment --out runs/sentiment6 --init runs/sentiment5 --seed 5 --rescore-steps 500 --editor-steps 1150
+python -m training.blend runs/sentiment4 runs/sentiment6 $shipped/sentiment
 
 ctvae train $ladders/formality/core.jsonl data/formality-open.jsonl \
     --attribute formality --out runs/formality --scorer-steps 1000 --vae-steps 1000 --editor-steps 600
@@ -59,7 +60,8 @@ ctvae train data/formality-{ladders,rated}.jsonl --verdicts=$edits/formality/{id
 sed -n '1~2p' $ladders/formality/core.jsonl > data/formality-mix.jsonl
 ctvae train data/formality-mix.jsonl --verdicts=$edits/formality/{casual,official,registers,short}.jsonl \
     --verdicts=$verdicts/formality/{informal,mixed}.jsonl --verdict-share 0.87 \
-    --attribute formality --out $shipped/formality --init runs/formality4 --seed 4 --editor-steps 860
+    --attribute formality --out runs/formality5 --init runs/formality4 --seed 4 --editor-steps 860
+python -m training.blend runs/formality3 runs/formality5 $shipped/formality
 
 ctvae train $ladders/toxicity/{core,threads}.jsonl data/toxicity-open.jsonl \
     --attribute toxicity --out runs/toxicity --scorer-steps 900 --vae-steps 600 --editor-steps 900
@@ -68,15 +70,4 @@ ctvae train $ladders/toxicity data/toxicity-open.jsonl --verdicts $verdicts/toxi
 cat $ladders/toxicity/*.jsonl | sed -n '1~2p' > data/toxicity-ladders.jsonl
 grep '"source"' data/toxicity-open.jsonl | sed -n '1~12p' > data/toxicity-pairs.jsonl
 ctvae train data/toxicity-{ladders,pairs}.jsonl --verdicts=$verdicts/toxicity/{complaints,news,notices}.jsonl \
-    --attribute toxicity --out runs/toxicity3 --init runs/toxicity2 --seed 3 --editor-steps 190
-grep '"source"' data/toxicity-open.jsonl | sed -n '2~5p' > data/toxicity-more-pairs.jsonl
-sed -n '1~2p' data/toxicity-open.jsonl | grep -v '"source"' > data/toxicity-rated.jsonl
-ctvae train data/toxicity-{ladders,more-pairs,rated}.jsonl --verdicts=$edits/toxicity/{messages,public}.jsonl --verdict-share 0.75 \
-    --attribute toxicity --out runs/toxicity4 --init runs/toxicity3 --seed 4 --rescore-steps 800 --editor-steps 560
-{
-    sed -n '1~2p' $ladders/toxicity/core.jsonl
-    grep '"source"' data/toxicity-open.jsonl | sed -n '3~10p'
-} > data/toxicity-mix.jsonl
-ctvae train data/toxicity-mix.jsonl --verdicts=$edits/toxicity/{requests,short,sneers}.jsonl \
-    --verdicts $verdicts/toxicity --verdict-share 0.82 \
-    --attribute toxicity --out $shipped/toxicity --init runs/toxicity4 --seed 5 --rescore-steps 250 --editor-steps 580
+    --attribute toxicity --out $shipped/toxicity --init runs/toxicity2 --seed 3 --editor-steps 190
