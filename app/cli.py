@@ -180,6 +180,21 @@ def bulk(
         run(task, partial(with_models, _settings(checkpoints=checkpoints)))
 
 
+def _leads() -> bool:
+    """Under torchrun, one process speaks for all."""
+    return os.environ.get("RANK", "0") == "0"
+
+
+def _say_once(line: str) -> None:
+    if _leads():
+        _say(line)
+
+
+def _announce(out: Path) -> None:
+    if _leads():
+        print(f"Wrote {out}. Serve it with: ctvae serve --checkpoints {out}")
+
+
 @cli.command()
 def train(
     data: Annotated[list[Path], Argument(help="CSV, TSV or JSON Lines files, or folders of them.")],
@@ -217,10 +232,9 @@ def train(
     known = start.manifest.attribute if start else None
     order = tuple(labels.split(",")) if labels else ()
     options = DataOptions(text_column, score_column, label_column, order, score_range, clip, encoding, header)
-    leads = os.environ.get("RANK", "0") == "0"  # under torchrun, one process speaks for all
     scale = read_attribute(data, attribute, max_grade, known)
-    corpus = read_corpus(data, scale, options, _say if leads else lambda _: None)
-    judged = read_verdicts(verdicts or [], scale, _say if leads else lambda _: None)
+    corpus = read_corpus(data, scale, options, _say_once)
+    judged = read_verdicts(verdicts or [], scale, _say_once)
     if dry_run:
         return
     from training import pipeline  # only now, so that unfit data is refused before torch loads
@@ -232,8 +246,26 @@ def train(
     shape = settings.architecture.model_copy(update={"reversible": reversible})
     settings = settings.model_copy(update={"architecture": shape, "verdict_share": verdict_share})
     pipeline.train(corpus, settings, out, seed, start, judged)
-    if leads:
-        print(f"Wrote {out}. Serve it with: ctvae serve --checkpoints {out}")
+    _announce(out)
+
+
+@cli.command()
+def train_reviewer(
+    checkpoint: Annotated[Path, Argument(help="A checkpoint's folder. If it has a reviewer, that is trained further.")],
+    verdicts: Annotated[list[Path], Argument(help="Files or folders of rewrites judged fit or unfit.")],
+    out: Annotated[Path, Option(help="The new checkpoint's folder. Repeat the command to resume.")],
+    steps: Annotated[int, Option(min=1, help="Of eight verdicts each.")] = 1000,
+    seed: int = 0,
+) -> None:
+    """Teach a checkpoint which of its rewrites are fit to send."""
+    from model.checkpoint import load_checkpoint
+    from training import reviewer
+    from training.data import read_verdicts
+
+    start = load_checkpoint(checkpoint)
+    judged = read_verdicts(verdicts, start.manifest.attribute, _say_once)
+    reviewer.train_reviewer(start, judged, out, steps, seed)
+    _announce(out)
 
 
 @cli.command()

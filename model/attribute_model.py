@@ -55,6 +55,9 @@ class AttributeModel:
         try:
             self.editor = networks.editor(shape, weights["editor"]) if shape.editor_base else None
             self.scorer = networks.scorer(self.attribute, shape, weights["scorer"])
+            self.reviewer = (
+                networks.reviewer(self.attribute, shape, weights["reviewer"]) if shape.reviewer_rank else None
+            )
             width = self.embedder.width + (self.scorer.width if shape.encode_with_scorer else 0)
             self.vae = CTVAE(shape, width, checkpoint.words)
             load_deltas(self.vae, weights["vae"])

@@ -9,7 +9,7 @@ from typing import Any
 from model.config import Attribute, Manifest
 from model.errors import CheckpointError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # adds the reviewer; a checkpoint without one is written as 1
 MANIFEST = "checkpoint.json"
 SHIPPED = Path(__file__).with_name("checkpoints")
 

@@ -19,7 +19,7 @@ Weights = dict[str, Tensor]
 class Checkpoint:
     manifest: Manifest
     words: list[str]  # the GRU's vocabulary
-    weights: dict[str, Weights]  # "scorer", "vae" and, unless the GRU is the only decoder, "editor"
+    weights: dict[str, Weights]  # "scorer", "vae" and, if it has them, "editor" and "reviewer"
     checksum: str = ""  # of everything above, once it has been read from a folder
 
 
@@ -43,7 +43,8 @@ def save_checkpoint(checkpoint: Checkpoint, folder: Path) -> None:
         digest = sha256(content)
         files[part] = {"name": f"{part}-{digest[:8]}.{suffix}", "sha256": digest}
         write_atomically(folder / files[part]["name"], content)
-    document = {"format_version": FORMAT_VERSION, **checkpoint.manifest.model_dump(), "files": files}
+    version = FORMAT_VERSION if "reviewer" in checkpoint.weights else 1
+    document = {"format_version": version, **checkpoint.manifest.model_dump(), "files": files}
     text = json.dumps(document | {"checksum": checksum_of(document)}, indent=1) + "\n"
     write_atomically(folder / MANIFEST, text.encode())
     for part, entry in files.items():

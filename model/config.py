@@ -41,6 +41,7 @@ class Architecture(Frozen):
     critic_base: str | None = "cross-encoder/nli-MiniLM2-L6-H768"
     scorer_rank: int = 16
     editor_rank: int = 32
+    reviewer_rank: int = Field(default=0, exclude_if=lambda rank: not rank)  # of an adapter on `critic_base`; 0: none
     encode_with_scorer: bool = True  # `g` reads the scorer's states beside the embedder's
     latent_size: int = 32
     posterior_hidden: int = 256

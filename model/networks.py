@@ -17,6 +17,7 @@ from model.editor import Editor
 from model.editor_stepper import EditorStepper
 from model.encoder import Embedder
 from model.pretrained import compute_dtype, load_network
+from model.reviewer import Reviewer
 from model.scorer import Scorer
 from model.tuned.bart import TunedBart
 from model.tuned.bert import TunedBert, TunedClassifier
@@ -25,7 +26,7 @@ from model.tuned.native import Native, kernel_is_usable
 from model.tuned.portable import Portable
 from model.tuned.stepper import TreeStepper
 
-M = TypeVar("M", Scorer, Editor)
+M = TypeVar("M", Scorer, Editor, Reviewer)
 
 
 class Reference:
@@ -55,6 +56,11 @@ class Reference:
         network = load_adapted(shape.editor_base, shape.editor_rank)
         return self._with(weights, Editor(shape.editor_base, shape.latent_size, network))
 
+    def reviewer(self, attribute: Attribute, shape: Architecture, weights: Weights) -> Reviewer:
+        assert shape.critic_base
+        network = load_adapted(shape.critic_base, shape.reviewer_rank)
+        return self._with(weights, Reviewer(attribute, shape.critic_base, network))
+
 
 class Tuned:
     stepper: Callable[[Editor, str, Tensor, bool], Stepper] = TreeStepper
@@ -62,7 +68,7 @@ class Tuned:
 
     def __init__(self, compiler: Compiler | None = None) -> None:
         self._compiler = compiler = compiler or (Native(Portable) if kernel_is_usable() else Portable())
-        self.arithmetic = f"cpu int8 {compiler.name}"
+        self.arithmetic, self.on_kernel = f"cpu int8 {compiler.name}", isinstance(compiler, Native)
         self.embedder = cache(lambda name: Embedder(name, TunedBert(compiler, name)))
         self.critic = cache(lambda name: Critic(name, TunedClassifier(compiler, name)))
 
@@ -77,6 +83,11 @@ class Tuned:
         assert shape.editor_base
         network = TunedBart(self._compiler, shape.editor_base, weights)
         return self._with(weights, Editor(shape.editor_base, shape.latent_size, network))
+
+    def reviewer(self, attribute: Attribute, shape: Architecture, weights: Weights) -> Reviewer:
+        assert shape.critic_base
+        network = TunedBert(self._compiler, shape.critic_base, weights)
+        return self._with(weights, Reviewer(attribute, shape.critic_base, network))
 
 
 Networks = Reference | Tuned

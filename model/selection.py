@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from model.config import Attribute
+from model.faults import Review
 
 TOLERANCE = 1.0  # a result further than this from its grade is approximate
 
@@ -16,6 +17,8 @@ DRIFT_COST = 1.0  # for each unit of cosine distance
 EDIT_COST = 2.0  # for losing every word of the source
 CLAUSE_COST = 1.2  # for each grade that a clause lies on the wrong side
 DOUBT_COST = 1.2
+REVIEW_COST = 1.5  # for each nat of the reviewer's surprise; that of a changed fact counts twice
+SURE_ENOUGH = 0.3  # so many nats are free, so that a sound leader's rivals need no review
 RESTYLING_CARE = 2.0  # multiplies drift and doubt: a change of register touches every word, and most easily a fact
 REPEAT_COST = 2.5  # for giving two grades one text
 
@@ -31,6 +34,7 @@ class Candidate:
     similarity: float | None = None
     lost: float = 0.0  # share of the source's words
     clause_grades: Sequence[float] | None = None
+    review: Review | None = None
     doubt: float | None = None  # the critic's, that it still says the same
     rejected: str | None = None
 
@@ -47,6 +51,11 @@ def left_behind(candidate: Candidate, grade: float) -> float:
     return sum(max(0.0, (-clause if grade > 0 else clause) - 0.5) for clause in clauses)
 
 
+def risk(candidate: Candidate, grade: float) -> float:
+    review = candidate.review
+    return max(0.0, review.surprise(grade) + review.fact_changed - SURE_ENOUGH) if review else 0.0
+
+
 def cost(attribute: Attribute, candidate: Candidate, grade: float) -> float:
     """A missing measure counts as perfect, so measuring can only raise the cost."""
     achieved = grade if candidate.grade is None else candidate.grade
@@ -60,6 +69,7 @@ def cost(attribute: Attribute, candidate: Candidate, grade: float) -> float:
         + EDIT_COST * candidate.lost
         + care * DOUBT_COST * (candidate.doubt or 0.0)
         + CLAUSE_COST * left_behind(candidate, grade)
+        + REVIEW_COST * risk(candidate, grade)
     )
 
 

@@ -16,8 +16,9 @@ from model.tuned.native import kernel_is_usable
 from training import loop, unpaired_phase
 from training.data import read_attribute, read_corpus
 from training.int8 import Int8Linear, KernelLinear
-from training.pipeline import WORK_FOLDER, train
+from training.pipeline import train
 from training.presets import PRESETS
+from training.rounds import WORK_FOLDER
 from training.team import Team
 
 STEPS = {"max_rows": 30, "scorer_steps": 4, "vae_steps": 4, "flow_steps": 4, "editor_steps": 4, "batch_size": 4}

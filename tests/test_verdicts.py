@@ -31,7 +31,7 @@ def saved(tmp_path, *rows, encoding="utf-8"):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_verdicts_are_read_as_people_save_them(tmp_path, encoding):
     (verdict,) = read_verdicts([saved(tmp_path, ROW, encoding=encoding)], SCALE).train
-    assert verdict.model_dump() == ROW | {"tone": False, "source_grade": None}
+    assert verdict.model_dump() == ROW | {"tone": False, "source_grade": None, "faults": []}
 
 
 @pytest.mark.parametrize(
@@ -43,6 +43,8 @@ def test_verdicts_are_read_as_people_save_them(tmp_path, encoding):
         (ROW | {"grade": 9}, "grade must be from -4 to 4"),
         (ROW | {"source_grade": -5}, "source_grade must be from -4 to 4"),
         (ROW | {"unfit": ROW["fit"]}, "both fit and unfit"),
+        (ROW | {"faults": ["ugly"]}, "faults: .*'fact_changed', 'content_lost', 'badly_worded' or 'off_grade'"),
+        (ROW | {"faults": ["off_grade"] * 2}, "one for each of the 1 unfit, but has 2"),
     ],
 )
 def test_a_bad_verdict_is_refused_with_its_line(tmp_path, row, cause):

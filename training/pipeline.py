@@ -1,7 +1,5 @@
 """`ctvae train`: every phase in order, from a corpus to a checkpoint."""
 
-import json
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,18 +7,16 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from rich.console import Console
-from rich.progress import Progress
 from torch import Tensor
 
 from model.adapter import deltas, load_adapted, load_deltas
-from model.checkpoint import Checkpoint, Weights, save_checkpoint, write_atomically
-from model.config import Architecture, Calibration, Manifest
+from model.checkpoint import Checkpoint, Weights
+from model.config import Calibration, Manifest
 from model.ctvae import CTVAE
 from model.editor import Editor
 from model.errors import DataError
 from model.flow import with_z_a
-from model.pretrained import compute_dtype, default_device
+from model.pretrained import compute_dtype
 from training.ablation import ablation_preset, replace_flow
 from training.data import REPORTED, TONE, Corpus, Rated, Rows, Verdicts
 from training.editor_phase import editor_loss, fit_first, train_editor, train_reader
@@ -31,11 +27,10 @@ from training.latent_phase import build_vocabulary, calibrate_z_a, train_flow, t
 from training.loop import Run
 from training.presets import Preset
 from training.rescore import refit_posterior
+from training.rounds import run_round
 from training.scorer_phase import calibrate_scores, grade_miss, train_scorer
-from training.team import join_team
 from training.unpaired_phase import Space, train_without_pairs
 
-WORK_FOLDER = ".training"
 MIN_HELD_OUT = 20  # with fewer, calibration uses the training rows
 
 
@@ -166,6 +161,8 @@ def _run_phases(
     if not scorer or preset.rescore_steps:
         scorer = train_scorer(run, corpus, preset, scorer, verdicts.rated(corpus.attribute))
     weights = {"scorer": scorer}
+    if init and preset.architecture.reviewer_rank:
+        weights["reviewer"] = init.weights["reviewer"]
     keeps_flow = init and init.manifest.architecture.reversible == preset.architecture.reversible
     needed = replace(corpus.train, rated=[]) if keeps_flow else corpus.train  # the editor needs no features of it
     texts = [rated.text for rated in (*needed.sentences(), *corpus.held_out.sentences(), *_validation(corpus))]
@@ -191,31 +188,6 @@ def _run_phases(
         recipe=[*(init.manifest.recipe if init else []), recipe | {"validation": figures}],
     )
     return Checkpoint(manifest, latent.vae.gru.words, weights)
-
-
-def _with_defaults(plan: dict[str, Any]) -> dict[str, Any]:
-    """A plan that an earlier release wrote lacks the settings added since."""
-    attribute, architecture, init = plan["model"]
-    settings = Preset(**plan["settings"]).model_dump(exclude={"architecture"})
-    return plan | {"settings": settings, "model": [attribute, Architecture(**architecture).model_dump(), init]}
-
-
-def _claim(folder: Path, plan: dict[str, Any], console: Console) -> None:
-    """Start a run in `folder`, or make sure that the one found there is the same run."""
-    path = folder / "plan.json"
-    if not path.exists():
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            write_atomically(path, json.dumps(plan).encode())
-        except OSError as error:
-            raise DataError(f"cannot write to {folder.parent}: {error.strerror}") from error
-    elif _with_defaults(json.loads(path.read_text())) == plan:
-        console.print("resuming the interrupted run")
-    else:
-        raise DataError(
-            f"{folder.parent} holds an interrupted run with other data or settings: "
-            f"repeat its command to finish it, or delete {folder} to start again"
-        )
 
 
 def train(
@@ -248,14 +220,10 @@ def train(
         "settings": preset.model_dump(exclude={"architecture"}),
     }
     plan = [corpus.attribute.model_dump(), preset.architecture.model_dump(), init.checksum if init else None]
-    with join_team(default_device()) as team:
-        console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True, quiet=not team.leads)
+
+    def work(run: Run) -> Checkpoint:
         counts = f"{len(rows.ladders)} ladders, {len(rows.pairs)} pairs and {len(rows.rated)} rated texts"
-        console.print(f"training on {counts}")
-        team.once(lambda: _claim(out / WORK_FOLDER, recipe | {"model": plan}, console))
-        with Progress(console=console) as progress:
-            run = Run(out / WORK_FOLDER, seed, default_device(), progress, team)
-            checkpoint = _run_phases(run, corpus, verdicts, preset, recipe, init)
-        team.once(lambda: save_checkpoint(checkpoint, out))
-        team.once(lambda: shutil.rmtree(out / WORK_FOLDER))
-    return checkpoint.manifest
+        run.progress.console.print(f"training on {counts}")
+        return _run_phases(run, corpus, verdicts, preset, recipe, init)
+
+    return run_round(out, seed, recipe | {"model": plan}, work)

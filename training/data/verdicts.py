@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
 from model.config import Attribute
 from model.errors import DataError
+from model.faults import Fault
 from tabular.errors import TableError
 from tabular.text import TextFile
 from training.data.corpus import Say, holds_out
@@ -30,6 +31,7 @@ class Verdict(BaseModel):
     tone: bool = False
     fit: list[Text] = Field(min_length=1)  # best first
     unfit: list[Text] = []
+    faults: list[Fault] = []  # one for each unfit rewrite, or none
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,10 @@ def _parse(line: str, attribute: Attribute) -> Verdict:
             raise ValueError(f"{name} must be from {-attribute.max_grade} to {attribute.max_grade}, but is {grade}")
     if both := set(verdict.fit) & set(verdict.unfit):
         raise ValueError(f"{min(both)!r} is both fit and unfit")
+    if verdict.faults and len(verdict.faults) != len(verdict.unfit):
+        raise ValueError(
+            f"faults must name one for each of the {len(verdict.unfit)} unfit, but has {len(verdict.faults)}"
+        )
     return verdict
 
 
