@@ -54,9 +54,9 @@ class JobQueue:
                 self._lanes[lane] = rest
             raise
 
-    async def take(self) -> list[Entry]:
-        """Whatever waits, up to the batch size. It never waits for more: batches form while the workers are busy."""
-        while not (batch := self._next_batch()):
+    async def take(self, parts: int) -> list[Entry]:
+        """Whatever waits, up to one of `parts` of the batch size. Batches form only while the workers are busy."""
+        while not (batch := self._next_batch(self._batch_size / parts)):
             self._filled.clear()
             await self._filled.wait()
         metrics.BATCH_SIZE.observe(sum(entry.cost for entry in batch))
@@ -83,12 +83,12 @@ class JobQueue:
     def _entries(self) -> list[Entry]:
         return [entry for lane in (self._retries, *self._lanes.values()) for entry in lane]
 
-    def _next_batch(self) -> list[Entry]:
+    def _next_batch(self, size: float) -> list[Entry]:
         while self._retries:
             if not (entry := self._retries.popleft()).result.done():
                 return [entry]
         batch, cost = [], 0
-        while self._lanes and cost < self._batch_size:
+        while self._lanes and cost < size:
             lane = next(iter(self._lanes))
             waiting = self._lanes.pop(lane)
             if not (entry := waiting.popleft()).result.done():

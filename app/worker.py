@@ -1,7 +1,8 @@
 """A worker process: loads an engine, then answers batches from standard input until that closes.
 
 Messages in both directions are pickles behind a length. The first one in is a `Setup`, and the first one out holds
-the models' identities, or the reason why they cannot be loaded. Nothing sent out may need torch to unpickle.
+the models' identities and how many batches to send at once, or the reason why they cannot be loaded. After that a
+batch and its results share a number. Nothing sent out may need torch to unpickle.
 """
 
 import os
@@ -23,6 +24,9 @@ LENGTH = struct.Struct("!I")
 class Engine(Protocol):
     @property
     def identities(self) -> Mapping[str, str]: ...
+
+    @property
+    def batches_at_once(self) -> int: ...
 
     def warm_up(self) -> None: ...
 
@@ -71,6 +75,16 @@ def _listen(source: BinaryIO, inbox: SimpleQueue[bytes]) -> None:
     os._exit(0)
 
 
+def _answer(engine: Engine, inbox: SimpleQueue[bytes], reply: Callable[[object], None]) -> None:
+    try:
+        while True:
+            number, jobs = pickle.loads(inbox.get())
+            reply((number, run_batch(engine, jobs)))
+    except BaseException as error:  # a thread that ended alone would leave its batch unanswered
+        log.error("the worker failed", extra={"kind": type(error).__name__})
+        os._exit(1)
+
+
 def _load(setup: Setup) -> Engine | CtvaeError:
     load, checkpoints, device, threads = setup
     try:
@@ -92,20 +106,23 @@ def main() -> None:
     threading.Thread(target=_listen, args=(os.fdopen(os.dup(0), "rb"), inbox), daemon=True).start()
     with os.fdopen(os.dup(1), "wb") as replies:
         os.dup2(2, 1)  # a library that prints must not write into the replies
+        writing = threading.Lock()
 
         def reply(message: object) -> None:
             try:
-                replies.write(frame(message))
-                replies.flush()
+                with writing:
+                    replies.write(frame(message))
+                    replies.flush()
             except BrokenPipeError:
                 os._exit(0)
 
         engine = _load(pickle.loads(inbox.get()))
         if isinstance(engine, CtvaeError):
             return reply(engine)
-        reply(dict(engine.identities))
-        while True:
-            reply(run_batch(engine, pickle.loads(inbox.get())))
+        reply((dict(engine.identities), engine.batches_at_once))
+        for _ in range(engine.batches_at_once - 1):
+            threading.Thread(target=_answer, args=(engine, inbox, reply), daemon=True).start()
+        _answer(engine, inbox, reply)
 
 
 if __name__ == "__main__":

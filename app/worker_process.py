@@ -1,6 +1,7 @@
 """The service's handle on one worker process."""
 
 import asyncio
+import itertools
 import os
 import pickle
 import sys
@@ -21,6 +22,8 @@ class WorkerProcess:
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
         _, _, self.device, self.threads = setup
+        self.batches_at_once, self._numbers = 1, itertools.count()
+        self._awaited: dict[int, asyncio.Future[list[Any]]] = {}
 
     async def spawn(self) -> None:
         """Returns at once, with the models loading. `multiprocessing` would add a tracker process and a thread hop."""
@@ -38,11 +41,24 @@ class WorkerProcess:
         answer = await self._receive()
         if isinstance(answer, CtvaeError):
             raise answer
-        return answer
+        identities, self.batches_at_once = answer
+        return identities
 
     async def run(self, jobs: Sequence[Job[Any]]) -> list[Any]:
-        self._send(jobs)
-        return await self._receive()
+        """Returns only while `listen` runs."""
+        results = self._awaited[number := next(self._numbers)] = asyncio.Future()
+        try:
+            self._send((number, jobs))
+            return await results
+        finally:
+            del self._awaited[number]
+
+    async def listen(self) -> None:
+        """Hands each batch its results, and raises once the worker is lost."""
+        while True:
+            number, results = await self._receive()
+            if (awaited := self._awaited.get(number)) and not awaited.done():
+                awaited.set_result(results)
 
     async def stop(self) -> None:
         """A worker holds nothing worth saving, and only SIGKILL ends one that is frozen."""

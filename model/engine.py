@@ -25,7 +25,10 @@ class Engine:
         self.models = {name: AttributeModel(found.folder, networks) for name, found in checkpoints.items()}
         self.identities = {name: model.id for name, model in self.models.items()}
         # An 8-bit network runs without the interpreter's lock.
-        self._lanes = job_lanes(torch.get_num_threads()) if isinstance(networks, Tuned) else None
+        cores = torch.get_num_threads()
+        self._lanes = job_lanes(cores) if isinstance(networks, Tuned) else None
+        self._lanes_only = isinstance(networks, Tuned) and networks.on_kernel and cores > 1
+        self.batches_at_once = 2 if self._lanes_only else 1  # the next batch takes the cores that the last one leaves
         if self._lanes:
             torch.set_num_threads(1)  # what is left to torch is tiny, and its idle threads would spin
 
@@ -36,7 +39,8 @@ class Engine:
 
     def run(self, jobs: Sequence[Job[Any]]) -> list[Any]:
         """A failed job's place holds its exception. No result depends on the rest of the batch."""
-        return list((self._lanes.map if self._lanes and len(jobs) > 1 else map)(self._attempt, jobs))
+        side_by_side = self._lanes_only or len(jobs) > 1
+        return list((self._lanes.map if self._lanes and side_by_side else map)(self._attempt, jobs))
 
     def _attempt(self, job: Job[Any]) -> Any:
         try:

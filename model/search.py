@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import regex
 
@@ -14,6 +15,7 @@ from model.masking import PLACEHOLDER, Masked, straighten
 from model.preservation import Rules
 from model.pretrained import count_tokens
 from model.selection import Candidate, cost, left_behind, reaches
+from model.tuned.threads import Offered
 
 MAX_PASSES = 3
 CLOSE_ENOUGH = 0.5  # a source within this of the grade is left alone
@@ -51,6 +53,9 @@ class Search:
         self.preserving = options.decoder == "editor"
         self.tone = model.calibration.has_tone and (options.mode == "tone" or self.encoding.reported)
         self.may_flip = not (self.tone or options.mode == "tone" or self.attribute.keeps_meaning)
+        # The reviewer lets an opinion flip, so it is no judge of one that must not.
+        held = options.mode == "tone" and not (self.encoding.reported or self.attribute.keeps_meaning)
+        self._reviewer = model.reviewer if self.preserving and not held else None
         self.source = Candidate(masked.plain, masked.sentence, SOURCE_LOG_PROB, self.encoding.grade, 1.0, doubt=0.0)
         self.pool = {masked.plain: self.source}
         # Not `cached_property`: before Python 3.12 it holds one lock for all instances.
@@ -70,11 +75,15 @@ class Search:
 
     def survey(self, grades: Sequence[float]) -> None:
         """Explore several grades. One grade's candidates often serve its neighbour, so every other grade goes first."""
-        done: list[float] = []
-        for grade in (*grades[::2], *grades[1::2]):
-            if not (done and self._is_served(grade, done)):
+        order = [*grades[::2], *grades[1::2]]
+        ahead = {grade: Offered(partial(self._write, self.source, grade, (), 0)) for grade in order[1:]}
+        for index, grade in enumerate(order):
+            if not index:
                 self._first_pass(grade)
-            done.append(grade)
+            elif self._is_served(grade, order[:index]):
+                ahead[grade].withdraw()
+            else:
+                self._first_passes[grade] = self._admit(ahead[grade].result())
         for grade in grades:
             if grade in self._first_passes:
                 self.explore(grade)
@@ -141,6 +150,8 @@ class Search:
                 self._compare([best])
             elif best.clause_grades is None:
                 self._grade_clauses(best)
+            elif self._reviewer and best.review is None and best is not self.source:
+                (best.review,) = self._reviewer.review(self.masked.plain, [best.plain])
             elif best.doubt is None:
                 self._criticise(best)
             else:
@@ -198,14 +209,23 @@ class Search:
                 text = undo_title_case(self.masked.plain, text, self.model.lexicon.is_ordinary)
             yield follow_habits(self.masked.plain, text) if follows else text, log_prob
 
-    def _propose(self, start: Candidate, aim: float, hidden: Sequence[str], attempt: int) -> list[Candidate]:
-        fresh, so_far = [], 0.0 if start is self.source else start.log_prob
+    def _write(self, start: Candidate, aim: float, hidden: Sequence[str], attempt: int) -> list[tuple[str, float]]:
+        """Changes nothing, so any thread may run it."""
+        so_far = 0.0 if start is self.source else start.log_prob
         sampling, seed = CLOSE if self.preserving and not attempt else WIDE, self.options.seed + attempt
-        for plain, log_prob in self._decode(start.plain, aim, hidden, self.options.candidates, sampling, seed):
+        written = self._decode(start.plain, aim, hidden, self.options.candidates, sampling, seed)
+        return [(plain, so_far + log_prob) for plain, log_prob in written]
+
+    def _admit(self, written: Sequence[tuple[str, float]]) -> list[Candidate]:
+        fresh = []
+        for plain, log_prob in written:
             if plain not in self.pool:
-                self.pool[plain] = self._check(plain, so_far + log_prob)
+                self.pool[plain] = self._check(plain, log_prob)
                 fresh.append(self.pool[plain])
         return fresh
+
+    def _propose(self, start: Candidate, aim: float, hidden: Sequence[str], attempt: int) -> list[Candidate]:
+        return self._admit(self._write(start, aim, hidden, attempt))
 
     def _check(self, plain: str, log_prob: float) -> Candidate:
         if not self.preserving:

@@ -4,6 +4,7 @@ The engine upper-cases text, and misbehaves on sentences that ask it to. Files i
 
     hold       while it exists, a batch with a sentence that starts with "Hold" does not end
     loading    while it exists, warming up does not end
+    overlap    it takes two batches at once, as the kernel's engine does
     broken     loading fails
     batches    written by the engine: a line for each batch, as it starts
 """
@@ -35,6 +36,7 @@ class StandIn:
             raise CheckpointError("the stand-in is broken")
         print("libraries print things")
         self.facts = {"pid": os.getpid(), "device": device, "threads": threads}
+        self.batches_at_once = 2 if (self.folder / "overlap").exists() else 1
         self.identities = {
             name: f"{name}@{read_document(found.folder)['checksum'][:8]}" for name, found in checkpoints.items()
         }

@@ -4,6 +4,7 @@ import logging
 import shutil
 import subprocess
 import sys
+import threading
 import zipfile
 from pathlib import Path
 from types import SimpleNamespace
@@ -21,6 +22,7 @@ from model.networks import Reference, Tuned, choose_networks
 from model.rewriting import rewrite_sentence
 from model.tuned import graph, kernel_build, native, stepper
 from model.tuned.portable import Portable
+from model.tuned.threads import Offered, job_lanes
 
 TEXTS = [
     "the soup was cold.",
@@ -170,6 +172,18 @@ def test_explaining_measures_every_candidate_and_changes_no_choice(sentiment):
     assert all(found.rejected or None not in (found.grade, found.similarity) for found in explained.candidates)
 
 
+def test_offered_work_is_done_once_by_an_idle_lane_or_else_by_its_owner():
+    def job(wait):
+        begun, threads = threading.Event(), []
+        offered = Offered(lambda: (threads.append(threading.current_thread()), begun.set(), "done")[-1])
+        assert not wait or begun.wait(60)
+        return offered.result(), [thread is threading.current_thread() for thread in threads]
+
+    with job_lanes(1) as one, job_lanes(2) as two:
+        assert one.submit(job, False).result() == job(False) == ("done", [True])
+        assert two.submit(job, True).result() == ("done", [False])
+
+
 def test_a_batch_gives_what_its_jobs_give_alone():
     threads = torch.get_num_threads()
     try:
@@ -179,6 +193,7 @@ def test_a_batch_gives_what_its_jobs_give_alone():
     jobs = [Rewrite("sentiment", text, (-2.0, 3.0), Options()) for text in TEXTS]
     *results, failed = engine.run([*jobs, Score("absent", "Fine.")])
     assert results == [engine.run([job])[0] for job in jobs]
+    assert results == [rewrite_sentence(engine.models["sentiment"], text, (-2.0, 3.0), Options()) for text in TEXTS]
     assert isinstance(failed, KeyError)
 
 

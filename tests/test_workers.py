@@ -102,6 +102,25 @@ def test_a_job_that_ends_its_worker_fails_alone(start, poison):
     assert service.batches()[1:] == [["Before.", poison, "After."], ["Before."], [poison], ["After."]]
 
 
+def test_a_worker_that_overlaps_batches_answers_one_while_another_runs(start):
+    service = start("overlap")
+    with service.held() as running:
+        assert service.rewrite("Beside.").json()["text"] == "BESIDE."
+        assert not running.done()
+    assert running.result().json()["text"] == "HOLD."
+
+
+def test_overlapping_batches_are_retried_apart(start):
+    service = start("overlap")
+    with service.held() as running:
+        fatal = service.send("Die.")
+        until(lambda: len(service.batches()) == 3)
+        (waiting,) = service.queue("Waiting.")
+        assert service.batches() == [["Hold."], ["Die."], ["Hold."]]
+    assert problem(fatal.result()) == (503, "worker_lost")
+    assert running.result().status_code == waiting.result().status_code == 200
+
+
 def test_a_frozen_worker_is_replaced(start):
     service = start(batch_timeout_seconds=2)
     (frozen,) = service.workers()

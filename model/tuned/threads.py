@@ -1,16 +1,20 @@
 """Which threads run jobs, and ONNX Runtime's graphs. The kernel runs in its job's thread.
 
-A job alone is helped by one more thread: its products are too small to gain from further ones. But a core does more on
-a job of its own than on half of another's, so when there are several jobs the helper runs one job's graphs whole.
+On ONNX Runtime a job alone is helped by one more thread: its products are too small to gain from further ones. But a
+core does more on a job of its own than on half of another's, so with several jobs the helper runs one's graphs whole.
 """
 
 import threading
-from concurrent.futures import ThreadPoolExecutor
+import weakref
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import onnxruntime
+import torch
 
+T = TypeVar("T")
 _pool_size = 0
 _lane = threading.local()
 
@@ -26,10 +30,26 @@ def start_threads(cores: int) -> None:
 def job_lanes(cores: int) -> ThreadPoolExecutor:
     helpers = threading.Semaphore(max(0, _pool_size - 1))
 
-    def claim_a_helper() -> None:
-        _lane.on_helper = helpers.acquire(blocking=False)
+    def open_lane() -> None:
+        _lane.on_helper, _lane.others = helpers.acquire(blocking=False), weakref.ref(lanes)
 
-    return ThreadPoolExecutor(cores, initializer=claim_a_helper)
+    lanes = ThreadPoolExecutor(cores, initializer=open_lane)
+    return lanes
+
+
+class Offered(Generic[T]):
+    """Work that an idle lane may do before its owner needs it. The owner never waits for a lane to come free."""
+
+    def __init__(self, work: Callable[[], T]) -> None:
+        self._work, lanes = torch.inference_mode()(work), _lane.others() if hasattr(_lane, "others") else None
+        self._future: Future[T] = lanes.submit(self._work) if lanes else Future()
+
+    def withdraw(self) -> bool:
+        """Whether no lane had begun it."""
+        return self._future.cancel()
+
+    def result(self) -> T:
+        return self._work() if self.withdraw() else self._future.result()
 
 
 def run_graph(session: Any, outputs: list[str], inputs: dict[str, Any]) -> list[Any]:
