@@ -91,7 +91,9 @@ def train_reviewer(init: Checkpoint, verdicts: Verdicts, out: Path, steps: int, 
     shape = init.manifest.architecture
     if not (shape.editor_base and shape.critic_base):
         raise DataError("a reviewer chooses among an editor's rewrites, and this checkpoint has no editor")
-    if not (judged := [verdict for verdict in verdicts.train if verdict.unfit]):
+    # A lone fit rewrite is an edit and no draft. Without the rows whose drafts are all fit, it would expect a fault.
+    judged = [verdict for verdict in verdicts.train if verdict.unfit or len(verdict.fit) > 1]
+    if not any(verdict.unfit for verdict in judged):
         raise DataError("a reviewer learns from verdicts that have an unfit rewrite, and these have none")
     shape = shape.model_copy(update={"reviewer_rank": shape.reviewer_rank or RANK})
     recipe = {"data": verdicts.files, "seed": seed, "settings": {"reviewer_steps": steps}}
