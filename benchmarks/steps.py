@@ -40,7 +40,8 @@ def measure_steps(requests: Sequence[tuple[str, float]], device: str) -> dict[st
     if model.editor and model.critic and isinstance(model.editor.network, TunedBart):
         watch(model.editor.network, "encode", "network: editor's encoder", True)
         watch(model.editor.network, "decode", "network: editor's decoder", True)
-        for name, part in {"scorer": model.scorer, "embedder": model.embedder, "critic": model.critic}.items():
+        parts = {name: getattr(model, name) for name in ("scorer", "embedder", "critic", "reviewer")}
+        for name, part in parts.items():
             watch(part.network, "run", f"network: {name}", True)
     for text, grade in requests:
         engine.run([Rewrite("sentiment", text, (grade,), Options())])

@@ -24,6 +24,7 @@ SERVES_WITHIN = 0.3
 SOURCE_LOG_PROB = -8.0  # the source competes as a fairly unlikely candidate
 GRADED_AT_ONCE = 3
 SHORT_WORDS = 6
+UNREVIEWED_WORDS = 11  # in so short an opinion the reviewer doubts sound flips, and would double the time
 MIN_ENTAILMENT = 0.5
 MAX_CONTRADICTION = 0.5
 MAX_DOUBT_BOTH_WAYS = 1.25
@@ -53,9 +54,7 @@ class Search:
         self.preserving = options.decoder == "editor"
         self.tone = model.calibration.has_tone and (options.mode == "tone" or self.encoding.reported)
         self.may_flip = not (self.tone or options.mode == "tone" or self.attribute.keeps_meaning)
-        # The reviewer lets an opinion flip, so it is no judge of one that must not.
-        held = options.mode == "tone" and not (self.encoding.reported or self.attribute.keeps_meaning)
-        self._reviewer = model.reviewer if self.preserving and not held else None
+        self._reviewer = model.reviewer if self._is_reviewed() else None
         self.source = Candidate(masked.plain, masked.sentence, SOURCE_LOG_PROB, self.encoding.grade, 1.0, doubt=0.0)
         self.pool = {masked.plain: self.source}
         # Not `cached_property`: before Python 3.12 it holds one lock for all instances.
@@ -63,6 +62,12 @@ class Search:
         self._stated: str | None = None
         self._first_passes: dict[float, list[Candidate]] = {}
         self._clause_grades: dict[str, float] = {}
+
+    def _is_reviewed(self) -> bool:
+        if self.encoding.reported or self.attribute.keeps_meaning:
+            return self.preserving
+        # The reviewer lets an opinion flip, so it is no judge of one that must not.
+        return self.preserving and self.may_flip and len(self.masked.plain.split()) > UNREVIEWED_WORDS
 
     def is_there(self, grade: float) -> bool:
         error = self.encoding.grade - grade

@@ -17,8 +17,8 @@ DRIFT_COST = 1.0  # for each unit of cosine distance
 EDIT_COST = 2.0  # for losing every word of the source
 CLAUSE_COST = 1.2  # for each grade that a clause lies on the wrong side
 DOUBT_COST = 1.2
-REVIEW_COST = 1.5  # for each nat of the reviewer's surprise; that of a changed fact counts twice
-SURE_ENOUGH = 0.3  # so many nats are free, so that a sound leader's rivals need no review
+REVIEW_COST = 2.5  # for each nat of the reviewer's surprise; that of a changed fact counts twice
+SURE_ENOUGH = 0.4  # so many nats are free, so that a sound leader's rivals need no review
 RESTYLING_CARE = 2.0  # multiplies drift and doubt: a change of register touches every word, and most easily a fact
 REPEAT_COST = 2.5  # for giving two grades one text
 

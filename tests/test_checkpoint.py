@@ -23,7 +23,7 @@ def folder(tmp_path):
 
 @pytest.mark.parametrize("name", ["sentiment", "formality", "toxicity"])
 def test_a_shipped_checkpoint_is_whole_and_small(name):
-    assert load_checkpoint(SHIPPED / name).weights.keys() == {"scorer", "vae", "editor"}
+    assert load_checkpoint(SHIPPED / name).weights.keys() == {"scorer", "vae", "editor", "reviewer"}
     assert sum(path.stat().st_size for path in (SHIPPED / name).iterdir()) < 40_000_000
 
 
