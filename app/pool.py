@@ -6,11 +6,12 @@ from typing import Any
 
 from app import metrics
 from app.devices import default_devices, default_threads
-from app.job_queue import Entry, JobQueue
+from app.feeder import Feeder
+from app.job_queue import JobQueue
 from app.logs import log
 from app.settings import Settings
 from app.worker import Loader
-from app.worker_process import WorkerLostError, WorkerProcess
+from app.worker_process import WorkerProcess
 from model.catalog import Located, sha256
 from model.errors import CtvaeError
 from model.jobs import Job
@@ -81,8 +82,8 @@ class WorkerPool:
 
     async def _work(self, worker: WorkerProcess) -> None:
         """Returns once the worker is lost, whether it was busy or idle."""
-        taking = asyncio.Lock()
-        feeds = [self._feed(worker, taking) for _ in range(worker.batches_at_once)]
+        feeder = Feeder(self._queue, worker, self._batch_timeout)
+        feeds = [feeder.feed() for _ in range(worker.batches_at_once)]
         tasks = [asyncio.create_task(work) for work in (*feeds, worker.listen())]
         self._working.add(worker)
         try:
@@ -92,30 +93,10 @@ class WorkerPool:
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
+            feeder.hand_back()
         await worker.stop()
         cause = repr(ended.pop().exception())
         log.error("worker lost", extra={"device": worker.device, "status": worker.process.returncode, "cause": cause})
-
-    async def _feed(self, worker: WorkerProcess, taking: asyncio.Lock) -> None:
-        while True:
-            async with taking:
-                batch = await self._queue.take(worker.batches_at_once)
-                if batch[0].retried:  # nothing starts beside it
-                    await self._serve(worker, batch)
-                    continue
-            await self._serve(worker, batch)
-
-    async def _serve(self, worker: WorkerProcess, batch: Sequence[Entry]) -> None:
-        try:
-            async with asyncio.timeout(self._batch_timeout):
-                results = await worker.run([entry.job for entry in batch])
-            for entry, result in zip(batch, results, strict=True):
-                entry.settle(result)
-        except TimeoutError:
-            raise WorkerLostError(f"no answer to a batch within {self._batch_timeout:g} seconds") from None
-        finally:
-            if unanswered := [entry for entry in batch if not entry.result.done()]:
-                self._queue.retry(unanswered)
 
     async def _restart(self, worker: WorkerProcess) -> Mapping[str, str]:
         pause = 0.5

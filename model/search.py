@@ -82,13 +82,17 @@ class Search:
         """Explore several grades. One grade's candidates often serve its neighbour, so every other grade goes first."""
         order = [*grades[::2], *grades[1::2]]
         ahead = {grade: Offered(partial(self._write, self.source, grade, (), 0)) for grade in order[1:]}
-        for index, grade in enumerate(order):
-            if not index:
-                self._first_pass(grade)
-            elif self._is_served(grade, order[:index]):
-                ahead[grade].withdraw()
-            else:
-                self._first_passes[grade] = self._admit(ahead[grade].result())
+        try:
+            for index, grade in enumerate(order):
+                if not index:
+                    self._first_pass(grade)
+                elif self._is_served(grade, order[:index]):
+                    ahead[grade].withdraw()
+                else:
+                    self._first_passes[grade] = self._admit(ahead[grade].result())
+        finally:
+            for offered in ahead.values():
+                offered.withdraw()
         for grade in grades:
             if grade in self._first_passes:
                 self.explore(grade)

@@ -121,8 +121,25 @@ def test_overlapping_batches_are_retried_apart(start):
     assert running.result().status_code == waiting.result().status_code == 200
 
 
-def test_a_frozen_worker_is_replaced(start):
-    service = start(batch_timeout_seconds=2)
+def test_a_retry_waits_until_another_worker_is_idle(start):
+    service = start("overlap", devices="cpu, cpu")
+    with service.held() as running:
+        (service.folder / "loading").touch()
+        (holder,) = {batch["pid"] for batch in service.journal()}
+        number = 0
+        while {batch["pid"] for batch in service.journal()} == {holder} or service.journal()[-1]["pid"] != holder:
+            service.rewrite(f"Turn {(number := number + 1)}.")  # the idle feeds take turns; the other worker's is next
+        fatal = service.send("Die.")
+        until(lambda: service.metric("worker_restarts_total") == 1 and service.metric("queue_depth") == 0)
+        assert service.batches().count(["Die."]) == 1
+    assert running.result().status_code == 200
+    (service.folder / "loading").unlink()
+    assert problem(fatal.result()) == (503, "worker_lost")
+
+
+@pytest.mark.parametrize("files", [(), ("overlap",)])
+def test_a_frozen_worker_is_replaced(start, files):
+    service = start(*files, batch_timeout_seconds=2)
     (frozen,) = service.workers()
     frozen.suspend()
     assert service.rewrite("Hi.").json()["text"] == "HI."

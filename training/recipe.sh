@@ -44,7 +44,19 @@ ctvae train data/sentiment-{reviews,half-pairs}.jsonl --verdicts=$edits/sentimen
 ctvae train data/sentiment-mix.jsonl --verdicts=$edits/sentiment/{local,reports,short,worlds}.jsonl \
     --verdicts=$verdicts/sentiment/{alerts,news,opinions,results,reviews,support}.jsonl --verdict-share 0.7 \
     --attribute sentiment --out runs/sentiment6 --init runs/sentiment5 --seed 5 --rescore-steps 500 --editor-steps 1150
-python -m training.blend runs/sentiment4 runs/sentiment6 $shipped/sentiment
+python -m training.blend runs/sentiment4 runs/sentiment6 runs/sentiment7
+{
+    cat $ladders/sentiment/core.jsonl
+    cat $ladders/sentiment/{local_fine,local_implied,plain_reviews,products}.jsonl | sed -n '2~4p'
+    sed -n '4~4p' data/sentiment-pairs.jsonl
+} > data/sentiment-last.jsonl
+ctvae train data/sentiment-last.jsonl --verdicts=$edits/sentiment/{evidence,frames}.jsonl --verdicts=$verdicts/sentiment/faults.jsonl \
+    --attribute sentiment --out runs/sentiment8 --init runs/sentiment7 --seed 6 --editor-steps 1000
+python -m training.blend runs/sentiment7 runs/sentiment8 runs/sentiment9
+ctvae train-reviewer runs/sentiment9 $verdicts/sentiment/{alerts,news,notices,opinions,products,results,reviews,support}.jsonl \
+    $edits/sentiment/{local,mixed,reports,reviews,short,worlds}.jsonl --out runs/sentiment10 --steps 800
+ctvae train-reviewer runs/sentiment10 $verdicts/sentiment/faults.jsonl --out runs/sentiment11 --steps 320
+ctvae train-reviewer runs/sentiment11 $verdicts/sentiment/{faults,everyday}.jsonl --out $shipped/sentiment --steps 600 --seed 1
 
 ctvae train $ladders/formality/core.jsonl data/formality-open.jsonl \
     --attribute formality --out runs/formality --scorer-steps 1000 --vae-steps 1000 --editor-steps 600
@@ -61,7 +73,15 @@ sed -n '1~2p' $ladders/formality/core.jsonl > data/formality-mix.jsonl
 ctvae train data/formality-mix.jsonl --verdicts=$edits/formality/{casual,official,registers,short}.jsonl \
     --verdicts=$verdicts/formality/{informal,mixed}.jsonl --verdict-share 0.87 \
     --attribute formality --out runs/formality5 --init runs/formality4 --seed 4 --editor-steps 860
-python -m training.blend runs/formality3 runs/formality5 $shipped/formality
+python -m training.blend runs/formality3 runs/formality5 runs/formality6
+cat $ladders/formality/*.jsonl | sed -n '2~3p' > data/formality-other-ladders.jsonl
+ctvae train data/formality-other-ladders.jsonl --verdicts=$edits/formality/{lowered,raised,registers,short}.jsonl \
+    --verdicts=$verdicts/formality/faults.jsonl --verdict-share 0.88 \
+    --attribute formality --out runs/formality7 --init runs/formality6 --seed 5 --editor-steps 850
+python -m training.blend runs/formality6 runs/formality7 runs/formality8
+ctvae train-reviewer runs/formality8 $verdicts/formality/{chat,informal,mixed,news,service,standard}.jsonl \
+    $edits/formality/{casual,idioms,official,plain,registers,short,untidy}.jsonl --out runs/formality9 --steps 600
+ctvae train-reviewer runs/formality9 $verdicts/formality/{faults,everyday}.jsonl --out $shipped/formality --steps 480
 
 ctvae train $ladders/toxicity/{core,threads}.jsonl data/toxicity-open.jsonl \
     --attribute toxicity --out runs/toxicity --scorer-steps 900 --vae-steps 600 --editor-steps 900
@@ -70,4 +90,19 @@ ctvae train $ladders/toxicity data/toxicity-open.jsonl --verdicts $verdicts/toxi
 cat $ladders/toxicity/*.jsonl | sed -n '1~2p' > data/toxicity-ladders.jsonl
 grep '"source"' data/toxicity-open.jsonl | sed -n '1~12p' > data/toxicity-pairs.jsonl
 ctvae train data/toxicity-{ladders,pairs}.jsonl --verdicts=$verdicts/toxicity/{complaints,news,notices}.jsonl \
-    --attribute toxicity --out $shipped/toxicity --init runs/toxicity2 --seed 3 --editor-steps 190
+    --attribute toxicity --out runs/toxicity3 --init runs/toxicity2 --seed 3 --editor-steps 190
+cat $ladders/toxicity/*.jsonl | sed -n '2~2p' > data/toxicity-other-ladders.jsonl
+grep '"source"' data/toxicity-open.jsonl | sed -n '2~4p' > data/toxicity-more-pairs.jsonl
+grep '"source"' data/toxicity-open.jsonl | sed -n '3~4p' > data/toxicity-last-pairs.jsonl
+ctvae train data/toxicity-{other-ladders,more-pairs}.jsonl --verdicts=$edits/toxicity/{messages,public,short}.jsonl \
+    --attribute toxicity --out runs/toxicity4 --init runs/toxicity3 --seed 4 --editor-steps 600
+ctvae train data/toxicity-{ladders,last-pairs}.jsonl --verdicts=$edits/toxicity/{requests,sneers}.jsonl \
+    --verdicts=$verdicts/toxicity/faults.jsonl --verdict-share 0.75 \
+    --attribute toxicity --out runs/toxicity5 --init runs/toxicity4 --seed 5 --editor-steps 520
+ctvae train data/toxicity-{ladders,last-pairs}.jsonl --verdicts=$verdicts/toxicity/{everyday,rude}.jsonl \
+    --attribute toxicity --out runs/toxicity6 --init runs/toxicity5 --seed 6 --editor-steps 230
+python -m training.blend runs/toxicity3 runs/toxicity6 runs/toxicity7
+head -n 1125 $verdicts/toxicity/faults.jsonl > data/toxicity-faults.jsonl
+ctvae train-reviewer runs/toxicity7 $verdicts/toxicity/{comments,complaints,news,notices}.jsonl \
+    $edits/toxicity/{requests,sneers}.jsonl data/toxicity-faults.jsonl --out runs/toxicity8 --steps 550
+ctvae train-reviewer runs/toxicity8 $verdicts/toxicity/{faults,everyday,rude}.jsonl --out $shipped/toxicity --steps 480 --seed 1

@@ -31,9 +31,10 @@ def job_lanes(cores: int) -> ThreadPoolExecutor:
     helpers = threading.Semaphore(max(0, _pool_size - 1))
 
     def open_lane() -> None:
-        _lane.on_helper, _lane.others = helpers.acquire(blocking=False), weakref.ref(lanes)
+        _lane.on_helper, _lane.others = helpers.acquire(blocking=False), others
 
     lanes = ThreadPoolExecutor(cores, initializer=open_lane)
+    others = weakref.ref(lanes)  # its threads would keep it alive
     return lanes
 
 
