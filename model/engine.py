@@ -12,6 +12,7 @@ from model.masking import Masked
 from model.networks import Tuned, choose_networks
 from model.rewriting import generate_sentence, rewrite_sentence, score_sentence
 from model.tuned.threads import job_lanes
+from model.tuned.weights import return_memory
 
 WARM_UP = "The parcel arrived on time, but the box was damn ugly."
 
@@ -22,7 +23,10 @@ class Engine:
         if threads:
             torch.set_num_threads(threads)
         networks = choose_networks(torch.device(device))
-        self.models = {name: AttributeModel(found.folder, networks) for name, found in checkpoints.items()}
+        self.models: dict[str, AttributeModel] = {}
+        for name, found in checkpoints.items():
+            self.models[name] = AttributeModel(found.folder, networks)
+            return_memory()
         self.identities = {name: model.id for name, model in self.models.items()}
         # An 8-bit network runs without the interpreter's lock.
         cores = torch.get_num_threads()

@@ -23,7 +23,6 @@ from model.tuned.bart import TunedBart
 from model.tuned.bert import TunedBert, TunedClassifier
 from model.tuned.layers import Compiler
 from model.tuned.native import Native, kernel_is_usable
-from model.tuned.portable import Portable
 from model.tuned.stepper import TreeStepper
 
 M = TypeVar("M", Scorer, Editor, Reviewer)
@@ -62,12 +61,18 @@ class Reference:
         return self._with(weights, Reviewer(attribute, shape.critic_base, network))
 
 
+def _portable() -> Compiler:
+    from model.tuned.portable import Portable  # 30 MB that the kernel does without
+
+    return Portable()
+
+
 class Tuned:
     stepper: Callable[[Editor, str, Tensor, bool], Stepper] = TreeStepper
     device = torch.device("cpu")
 
     def __init__(self, compiler: Compiler | None = None) -> None:
-        self._compiler = compiler = compiler or (Native(Portable) if kernel_is_usable() else Portable())
+        self._compiler = compiler = compiler or (Native(_portable) if kernel_is_usable() else _portable())
         self.arithmetic, self.on_kernel = f"cpu int8 {compiler.name}", isinstance(compiler, Native)
         self.embedder = cache(lambda name: Embedder(name, TunedBert(compiler, name)))
         self.critic = cache(lambda name: Critic(name, TunedClassifier(compiler, name)))

@@ -11,7 +11,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
-import onnxruntime
 import torch
 
 T = TypeVar("T")
@@ -21,6 +20,8 @@ _lane = threading.local()
 
 def start_threads(cores: int) -> None:
     """One pool for all graphs, since pools of their own would spin against each other. The first call sizes it."""
+    import onnxruntime
+
     global _pool_size
     if not _pool_size:
         _pool_size = min(cores, 2)
