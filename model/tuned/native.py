@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from model.tuned.kernel_build import HAS_KERNEL, LIBRARY
-from model.tuned.layers import Array, Block, Compiler, Decoder, Encoder, Stack
+from model.tuned.layers import Array, Block, Compiler, Decoder, Encoder, Layer, Stack
 from model.tuned.weights import in_8_bits, return_memory
 
 LANES, PANEL = 16, 32
@@ -94,11 +94,16 @@ class _Packed:
         width = stack.weights.size(f"{stack.entry}.weight")
         # One run of memory in the order of use, so that a layer's last tile fetches the next layer's first.
         self._room = _aligned(size + ((len(stack.exit[0]) + PANEL) * width if stack.exit else 0))
-        self._layers = (_Layer * len(stack.layers))(*(_Layer(*map(self._block, layer)) for layer in stack.layers))
+        self._layers = (_Layer * len(stack.layers))(*map(self._layer, stack.layers))
         last = self._linear(*stack.exit) if stack.exit else _Linear()
         sizes = len(stack.layers), stack.heads, width
         self.struct = _Stack(self._norm(stack.entry), ctypes.addressof(self._layers), last, *sizes, stack.epsilon)
         return_memory()
+
+    def _layer(self, layer: Layer) -> Any:
+        packed = _Layer(*map(self._block, layer))
+        return_memory()  # or the whole stack's scraps add up to 120 MB to the peak
+        return packed
 
     def _linear(self, weight: Tensor, bias: Tensor) -> Any:
         self._kept.append(linear := Linear(weight, bias, self._room))
