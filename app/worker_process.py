@@ -28,11 +28,12 @@ class WorkerProcess:
     async def spawn(self) -> None:
         """Returns at once, with the models loading. `multiprocessing` would add a tracker process and a thread hop."""
         pools = {f"{library}_NUM_THREADS": str(self.threads) for library in ("OMP", "OPENBLAS", "RAYON")}
+        defaults = pools | {"MALLOC_ARENA_MAX": "1"}  # or glibc keeps a heap for each job's thread, 80 MB in all
         self.process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", "app.worker"),  # -P: the working directory may hold another `app`
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
-            env={**pools, **os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+            env={**defaults, **os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
         )
         self._send(self._setup)
 

@@ -47,26 +47,23 @@ def beam_sample(stepper: Stepper, width: int, sampling: Sampling, seed: int) -> 
     """Up to `width` finished texts with their log-probabilities. A beam that hits the length limit is dropped."""
     noise = np.random.default_rng(seed)
     beams: list[list[int]] = [[]]
-    tokens, parents, totals = [stepper.start], [0], np.zeros(1)
+    tokens, parents, totals = (stepper.start,), (0,), (0.0,)
     finished: list[tuple[list[int], float]] = []
     for _ in range(stepper.max_length):
         log_probs, options = stepper.step(tokens, parents, width if sampling.compete else max(width, FREE_CHOICES))
-        extended = totals[:, None] + log_probs
+        extended = np.array(totals)[:, None] + log_probs
         keys = (extended if sampling.compete else log_probs) / sampling.temperature
         if not sampling.compete:
             keys -= np.logaddexp.reduce(keys, axis=1, keepdims=True)
-        picks = np.argsort(-(keys + noise.gumbel(size=keys.shape)), axis=None)[: width - len(finished)]
-        best = max([extended.flat[picks].max(), *(total for _, total in finished)])
-        picks = picks[extended.flat[picks] >= best - sampling.margin]
-        ended = options.flat[picks] == stepper.end
-        finished += [(beams[pick // options.shape[1]], float(extended.flat[pick])) for pick in picks[ended]]
-        picks = picks[~ended]
-        tokens, parents, totals = (
-            options.flat[picks].tolist(),
-            (picks // options.shape[1]).tolist(),
-            extended.flat[picks],
-        )
-        beams = [[*beams[parent], token] for parent, token in zip(parents, tokens, strict=True)]
-        if not beams or len(finished) >= sampling.patience * width:
+        order = (-keys - noise.gumbel(size=keys.shape)).argsort(axis=None)[: width - len(finished)]
+        picks = list(zip(order.tolist(), options.take(order).tolist(), extended.take(order).tolist(), strict=True))
+        least = max(total for *_, total in (*picks, *finished)) - sampling.margin
+        kept = [(pick // options.shape[1], token, total) for pick, token, total in picks if total >= least]
+        finished += [(beams[parent], total) for parent, token, total in kept if token == stepper.end]
+        if not (going := [pick for pick in kept if pick[1] != stepper.end]):
+            break
+        parents, tokens, totals = zip(*going, strict=True)
+        beams = [[*beams[parent], token] for parent, token, _ in going]
+        if len(finished) >= sampling.patience * width:
             break
     return [(text, total) for row, total in finished if (text := stepper.text(row))]

@@ -11,10 +11,13 @@ from model.jobs import Encode, Generate, Job, Options, Rewrite, Score
 from model.masking import Masked
 from model.networks import Tuned, choose_networks
 from model.rewriting import generate_sentence, rewrite_sentence, score_sentence
-from model.tuned.threads import job_lanes
+from model.tuned.sharing import Cores
+from model.tuned.threads import Lanes
 from model.tuned.weights import return_memory
 
 WARM_UP = "The parcel arrived on time, but the box was damn ugly."
+JOBS_FOR_A_CORE = 4
+MOST_JOBS = 16  # one interpreter keeps no more of them busy
 
 
 class Engine:
@@ -30,10 +33,11 @@ class Engine:
         self.identities = {name: model.id for name, model in self.models.items()}
         # An 8-bit network runs without the interpreter's lock.
         cores = torch.get_num_threads()
-        self._lanes = job_lanes(cores) if isinstance(networks, Tuned) else None
-        self._lanes_only = isinstance(networks, Tuned) and networks.on_kernel and cores > 1
-        self.batches_at_once = 2 if self._lanes_only else 1  # the next batch takes the cores that the last one leaves
-        if self._lanes:
+        self._lanes, self.batches_at_once = None, 1
+        if isinstance(networks, Tuned):
+            if networks.on_kernel:  # a job joins those that are running, and waits for no batch to end
+                self.batches_at_once = min(JOBS_FOR_A_CORE * cores, MOST_JOBS)
+            self._lanes = Lanes(self.batches_at_once, Cores(cores)) if networks.on_kernel else Lanes(cores)
             torch.set_num_threads(1)  # what is left to torch is tiny, and its idle threads would spin
 
     def warm_up(self) -> None:
@@ -43,7 +47,7 @@ class Engine:
 
     def run(self, jobs: Sequence[Job[Any]]) -> list[Any]:
         """A failed job's place holds its exception. No result depends on the rest of the batch."""
-        side_by_side = self._lanes_only or len(jobs) > 1
+        side_by_side = self.batches_at_once > 1 or len(jobs) > 1
         return list((self._lanes.map if self._lanes and side_by_side else map)(self._attempt, jobs))
 
     def _attempt(self, job: Job[Any]) -> Any:

@@ -15,11 +15,13 @@ from model.patterns import PROTECTED
 
 PLACEHOLDER = regex.compile(r"\{\d+\}")
 _TOKEN = regex.compile(r"\{\d+\}|[\p{L}\p{M}\d]+|\S")
+_SPACE_OR_TOKEN = regex.compile(r"((?:\s(?:(?<=\n)[ \t]*>+)?)+)|" + _TOKEN.pattern)
+_STRAIGHT = str.maketrans("‘’“”", "''\"\"")
 _SIGN_OFF = regex.compile(r"(?<=[,.!?])(?:\s+[@#]\p{L}\w*)+\Z")  # tags that trail a post are no part of its grammar
 
 
 def straighten(text: str) -> str:
-    return text.translate(str.maketrans("‘’“”", "''\"\""))
+    return text.translate(_STRAIGHT)
 
 
 @dataclass
@@ -43,9 +45,7 @@ def _scan(sentence: str) -> Iterator[tuple[str, str]]:
     """The kind ("atom", "mark", "space" or "text") and the text of every stretch."""
     done = 0
     for match in [*PROTECTED.finditer(sentence), None]:
-        for part in regex.finditer(
-            r"((?:\s(?:(?<=\n)[ \t]*>+)?)+)|" + _TOKEN.pattern, sentence[done : match.start() if match else None]
-        ):
+        for part in _SPACE_OR_TOKEN.finditer(sentence[done : match.start() if match else None]):
             yield "space" if part[1] else "text", part[0]
         if match:
             yield _kind(match), match[0]
@@ -73,6 +73,7 @@ class Masked:
             gap = []
         self.tail = "".join(raw for _, raw in gap) + sentence[len(body) :]
         self.plain = "".join(" " * bool(token.space) + token.plain for token in self.tokens)
+        self._spans = _spans(sentence)
 
     def _append(self, token: _Token, gap: list[tuple[str, str]]) -> None:
         texts = [raw for _, raw in gap]
@@ -111,6 +112,11 @@ class Masked:
             return self.sentence
         if PLACEHOLDER.findall(rewrite) != list(self.atoms) or not rewrite or not self.tokens:
             return None
+        restored = rewrite if self.plain == self.sentence else self._rebuild(rewrite)
+        # A word run into a URL or a handle changes it, though its bytes are all there.
+        return restored if restored and _spans(restored) == self._spans else None
+
+    def _rebuild(self, rewrite: str) -> str | None:
         curly = {quote: forms for quote, forms in (("'", "‘’"), ('"', "“”")) if set(forms) & set(self.sentence)}
         new = []
         for match in _TOKEN.finditer(rewrite):
@@ -136,9 +142,7 @@ class Masked:
                 if 3 * end - 1 < floor:
                     return None
                 new[end - 1].after, floor = new[end - 1].after + old.after, 3 * end - 1
-        restored = "".join(token.space + token.before + token.raw + token.after for token in new) + self.tail
-        # A word run into a URL or a handle changes it, though its bytes are all there.
-        return restored if _spans(restored) == _spans(self.sentence) else None
+        return "".join(token.space + token.before + token.raw + token.after for token in new) + self.tail
 
 
 def _spans(sentence: str) -> list[str]:

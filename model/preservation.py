@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from difflib import SequenceMatcher
+from functools import lru_cache
 from itertools import pairwise
 
 import regex
@@ -25,35 +26,42 @@ _CALENDAR = regex.compile(
     r"|september|october|november|december)"
 )
 _SHORT_DATE = regex.compile(r"(?i)\b(?:mon|tues?|weds|thu(?:rs?)?|fri|jan|feb|apr|aug|sept?|oct|nov|dec)\b")
-_NEAR_DAYS = [  # in any register
-    regex.compile(rf"(?i)\b(?:{forms})\b")
-    for forms in (
-        r"(?:to?|2)day|tdy",
-        r"(?:to|2)ni(?:ght|te)|this evening",
-        r"(?:to|2)mor+ow?|tmrw?",
-        r"yest(?:erday)?|yday",
-    )
-]
+_NEAR_DAYS = regex.compile(  # a group for each, in any register
+    r"(?i)\b(?:((?:to?|2)day|tdy)|((?:to|2)ni(?:ght|te)|this evening)|((?:to|2)mor+ow?|tmrw?)|(yest(?:erday)?|yday))\b"
+)
+_SMILEY = regex.compile(r"[:;]-?[()]")
+_OPENING = regex.compile(r"""(?:^|[.!?:]\s|["(])[\s"'(.-]*$""")
 _MARKUP = set("{}[]<>*_`|\\#@\ufffd")
 _JOINED_TO_ITSELF = regex.compile(r"(?i)\b(\w+(?: \w+)?),? (?:and|or|but) \1\b(?! \w)")
 _SELF = regex.compile(r"I(?:'\w+)?|OK")
 
 
-def _found(pattern: regex.Pattern[str], text: str) -> Counter[str]:
-    return Counter(found.lower() for found in pattern.findall(text))
+def _found(pattern: regex.Pattern[str], text: str) -> list[str]:
+    return sorted(pattern.findall(text.lower()))
+
+
+class _Reading:
+    """What the rules compare in a source and its rewrite."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text = PLACEHOLDER.sub("§", text)
+        self.words, self.numbers = WORD.findall(text.lower()), _NUMBER.findall(text)
+        self.number_words, self.days = _found(_NUMBER_WORD, text), Counter(_found(_CALENDAR, text))
+        self.short_days = {day[:3] for day in _found(_SHORT_DATE, text)}
+        self.near_days = {match.lastindex for match in _NEAR_DAYS.finditer(text)}
+        self.markup = Counter(filter(_MARKUP.__contains__, text))
+        plain = _SMILEY.sub("", text)
+        self.unpaired = Counter(brackets=abs(plain.count("(") - plain.count(")")), quotes=plain.count('"') % 2)
+        pairs = list(pairwise(self.words))
+        doubled = sum(a == b for a, b in pairs) + sum(a == b for a, b in zip(pairs, pairs[2:], strict=False))
+        self.repeats = doubled + len(_JOINED_TO_ITSELF.findall(text))
 
 
 def _opens_sentence(text: str, position: int) -> bool:
-    return bool(regex.search(r"""(?:^|[.!?:]\s|["(])[\s"'(.-]*$""", text[:position]))
+    return bool(_OPENING.search(text[:position]))
 
 
-def _repeats(text: str) -> int:
-    words = WORD.findall(text.lower())
-    pairs = list(pairwise(words))
-    doubled = sum(a == b for a, b in pairs) + sum(a == b for a, b in zip(pairs, pairs[2:], strict=False))
-    return doubled + len(_JOINED_TO_ITSELF.findall(text))
-
-
+@lru_cache(maxsize=256)
 def _whole(phrase: str, flags: int = 0) -> regex.Pattern[str]:
     return regex.compile(rf"(?<!\w){regex.escape(phrase)}(?!\w)", flags, cache_pattern=False)
 
@@ -65,12 +73,13 @@ class Rules:
         self, source: str, attribute: Attribute, lexicon: Lexicon, charged: Callable[[Sequence[str]], set[str]]
     ) -> None:
         self.source, self.attribute, self.lexicon = source, attribute, lexicon
-        bare = PLACEHOLDER.sub("§", source)
+        self._own = _Reading(source)
+        bare = self._own.text
         self.loose = attribute.keeps_meaning  # whole phrases, and spelling, may be the attribute's
-        self.spellings = set(filter(_SPELLING.fullmatch, _NUMBER.findall(bare))) if self.loose else set()
-        self.numbers = [number for number in _NUMBER.findall(bare) if number not in self.spellings]
+        self.spellings = set(filter(_SPELLING.fullmatch, self._own.numbers)) if self.loose else set()
+        self.numbers = [number for number in self._own.numbers if number not in self.spellings]
         words = [word for word in WORD.finditer(bare) if word[0][0].isalpha() and not _SELF.fullmatch(word[0])]
-        self.vocabulary = {part for word in WORD.findall(bare.lower()) for part in (word, word.partition("'")[0])}
+        self.vocabulary = {part for word in self._own.words for part in (word, word.partition("'")[0])}
         small = [word[0] for word in words if word[0].islower()]
         self.headline = len(words) > 1 and len(small) <= len(words) / 3 and all(len(word) <= 3 for word in small)
         unusual = {word[0] for word in words if not lexicon.is_ordinary(word[0])}
@@ -109,25 +118,22 @@ class Rules:
 
     def broken_by(self, rewrite: str, casual: bool) -> str | None:
         """The first rule that `rewrite` breaks. A `casual` rewrite may lower-case a name."""
-        bare, source = PLACEHOLDER.sub("§", rewrite), PLACEHOLDER.sub("§", self.source)
-        return self._numbers(source, bare) or self._names(bare, casual) or self._form(source, bare)
+        new = _Reading(rewrite)
+        return self._numbers(self._own, new) or self._names(new.text, casual) or self._form(self._own, new)
 
-    def _numbers(self, source: str, rewrite: str) -> str | None:
-        before, after = list(self.numbers), [n for n in _NUMBER.findall(rewrite) if n not in self.spellings]
+    def _numbers(self, source: _Reading, rewrite: _Reading) -> str | None:
+        before, after = list(self.numbers), [n for n in rewrite.numbers if n not in self.spellings]
         if self.attribute.restyles:  # "want 2 go", "waiting 4 u"
             for digit, word in (("2", "too?"), ("4", "for")):
-                spelt = regex.search(rf"(?i)\b{word} (?:{'|'.join(self._after(digit))})\b", rewrite)
-                if spelt and before.count(digit) > after.count(digit):
+                gone = before.count(digit) > after.count(digit)
+                if gone and regex.search(rf"(?i)\b{word} (?:{'|'.join(self._after(digit))})\b", rewrite.text):
                     before.remove(digit)
-        if before != after or _found(_NUMBER_WORD, source) != _found(_NUMBER_WORD, rewrite):
+        if before != after or source.number_words != rewrite.number_words:
             return "number_changed"
-        days, new_days = _found(_CALENDAR, source), _found(_CALENDAR, rewrite)
-        short = {day[:3] for day in _found(_SHORT_DATE, source)}
+        days, new_days, short = source.days, rewrite.days, source.short_days
         if days - new_days or any(day[:3] not in self.vocabulary | short for day in new_days - days):
             return "date_changed"
-        if short - {day[:3] for day in new_days + _found(_SHORT_DATE, rewrite)}:
-            return "date_changed"
-        if any(bool(day.search(source)) != bool(day.search(rewrite)) for day in _NEAR_DAYS):
+        if short - {day[:3] for day in new_days} - rewrite.short_days or source.near_days != rewrite.near_days:
             return "date_changed"
         return None
 
@@ -153,23 +159,17 @@ class Rules:
                     return "name_invented"
         return None
 
-    def _form(self, source: str, rewrite: str) -> str | None:
-        if any(not _whole(word, regex.IGNORECASE).search(rewrite) for word in self.rare):
+    def _form(self, source: _Reading, rewrite: _Reading) -> str | None:
+        if any(not _whole(word, regex.IGNORECASE).search(rewrite.text) for word in self.rare):
             return "rare_word_lost"
-        if any(rewrite.count(mark) > source.count(mark) for mark in _MARKUP):
+        if rewrite.markup - source.markup or rewrite.unpaired - source.unpaired:
             return "markup_changed"
-        if any(_unpaired(rewrite, pair) > _unpaired(source, pair) for pair in ("()", '""')):
-            return "markup_changed"
-        before, after = WORD.findall(source.lower()), WORD.findall(rewrite.lower())
+        before, after, most_cut = source.words, rewrite.words, 10 if self.loose else 5
+        if len(after) < (0.35 if self.loose else 0.6) * len(before) - 1.5:
+            return "content_dropped"
         edits = SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
-        longest_cut = max((i2 - i1 - (j2 - j1) for _, i1, i2, j1, j2 in edits), default=0)
-        if len(after) < (0.35 if self.loose else 0.6) * len(before) - 1.5 or longest_cut > (10 if self.loose else 5):
+        if any(i2 - i1 - (j2 - j1) > most_cut for _, i1, i2, j1, j2 in edits):
             return "content_dropped"
-        if not self.loose and source.endswith("?") and "?" not in rewrite:
+        if not self.loose and source.text.endswith("?") and "?" not in rewrite.text:
             return "content_dropped"
-        return "repetition" if _repeats(rewrite) > _repeats(source) else None
-
-
-def _unpaired(text: str, pair: str) -> int:
-    text = regex.sub(r"[:;]-?[()]", "", text)
-    return text.count(pair[0]) % 2 if pair[0] == pair[1] else abs(text.count(pair[0]) - text.count(pair[1]))
+        return "repetition" if rewrite.repeats > source.repeats else None

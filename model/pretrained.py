@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
@@ -87,6 +88,6 @@ def count_tokens(tokenizer: Tokenizer, text: str) -> int:
 def pad(rows: Sequence[Sequence[int]], value: int, device: torch.device) -> tuple[Tensor, Tensor]:
     """Ids and the mask of real positions, both (rows, longest)."""
     width = max(map(len, rows))
-    ids = torch.tensor([[*row, *[value] * (width - len(row))] for row in rows], device=device)
-    lengths = torch.tensor([len(row) for row in rows], device=device)
-    return ids, torch.arange(width, device=device) < lengths[:, None]
+    ids = np.array([[*row, *[value] * (width - len(row))] for row in rows], np.int64)
+    real = np.array([[True] * len(row) + [False] * (width - len(row)) for row in rows], bool)
+    return torch.from_numpy(ids).to(device), torch.from_numpy(real).to(device)

@@ -10,8 +10,9 @@ from torch import Tensor
 from model.checkpoint import Weights
 from model.config import Architecture, Attribute
 from model.ctvae import join_features
-from model.networks import Reference
+from model.networks import Reference, Tuned
 from model.pretrained import compute_dtype
+from model.tuned.native import kernel_is_usable
 from training.int8 import hasten
 from training.loop import Run
 
@@ -48,10 +49,12 @@ def extract_features(
     name: str = "features",
 ) -> Features:
     ordered = sorted(set(texts), key=lambda text: (len(text), text))
-    networks = Reference(run.device, compute_dtype(run.device))
+    on_kernel = run.device.type == "cpu" and torch.get_num_threads() == 1 and kernel_is_usable()  # it has one thread
+    networks = Tuned() if on_kernel else Reference(run.device, compute_dtype(run.device))
     scorer, embedder = networks.scorer(attribute, architecture, weights), networks.embedder(architecture.embedder_base)
-    hasten(scorer.network, run.device)
-    hasten(embedder.network, run.device)
+    if not on_kernel:
+        hasten(scorer.network, run.device)
+        hasten(embedder.network, run.device)
 
     @torch.no_grad()
     def compute() -> dict[str, Tensor]:

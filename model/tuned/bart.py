@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -42,16 +41,18 @@ class TunedBart:
         allowed = deltas["shortlist"].clone()
         allowed[config.eos_token_id], allowed[config.bos_token_id] = True, False
         self.shortlist, self.is_listed = allowed.nonzero()[:, 0].numpy(), allowed.numpy()
-        # A softmax ignores what all output vectors share, and without it they lose less in 8 bits.
-        self._centre = self.embed(self.shortlist).mean(0)
         # The encoder ends in the keys and values that each decoder layer attends to.
         cross = (f"decoder.layers.{i}.encoder_attn.{part}_proj" for i in range(config.decoder_layers) for part in "kv")
         self.encode = compiler.encoder(_stack(weights, "encoder", weights.linear(*cross)))
-        outputs = torch.from_numpy(self.output_vectors(self.shortlist))
-        self.decode = compiler.decoder(_stack(weights, "decoder", (outputs, torch.zeros(len(outputs)))))
+        # A softmax ignores what all output vectors share, and without it they lose less in 8 bits.
+        outputs = self.embed(self.shortlist)
+        self._centre = outputs.mean(0)
+        outputs -= self._centre
+        last = torch.from_numpy(outputs), torch.zeros(len(outputs))
+        self.decode = compiler.decoder(_stack(weights, "decoder", last))
 
     def embed(self, ids: Array | list[int]) -> Array:
-        return self._words[ids].astype(np.float32)
+        return torch.from_numpy(self._words[ids]).float().numpy()  # NumPy's own conversion is far slower
 
     def output_vectors(self, ids: Array) -> Array:
         return self.embed(ids) - self._centre

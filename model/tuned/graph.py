@@ -12,7 +12,7 @@ from torch import Tensor
 
 from model.tuned.layers import Array, Block
 from model.tuned.threads import run_graph
-from model.tuned.weights import BaseWeights, in_8_bits, return_memory
+from model.tuned.weights import BaseWeights, return_memory
 
 Value = str  # the name of an edge
 _CONTRIB = "com.microsoft"
@@ -51,7 +51,8 @@ class Graph:
 
     def product(self, x: Value, weight: Tensor) -> Value:
         """x times the transpose of `weight`, in 8 bits. Each row of either has its own scale, so none sways another."""
-        integers, scale = in_8_bits(weight)
+        scale = weight.abs().amax(1).clamp(min=1e-20) / 127
+        integers = (weight / scale[:, None]).round_().to(torch.int8)
         integers, offset = integers.T.contiguous(), ""
         if not signed_weights_are_exact():
             integers, offset = integers.view(torch.uint8) ^ 128, self._zero
@@ -72,7 +73,7 @@ class Graph:
         return self.op("MultiHeadAttention", query, keys, values, "", "", bias, num_heads=self.heads)
 
     def _gain_and_shift(self, norm: str) -> list[Value]:
-        return [self.constant(self.weights[f"{norm}.{part}"]) for part in ("weight", "bias")]
+        return [self.constant(part) for part in self.weights.read(f"{norm}.weight", f"{norm}.bias")]
 
     def normalise(self, x: Value, norm: str) -> Value:
         return self.op("LayerNormalization", x, *self._gain_and_shift(norm), epsilon=self.epsilon)

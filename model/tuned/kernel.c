@@ -19,8 +19,8 @@ typedef float Vector __attribute__((vector_size(64), aligned(4), may_alias));
 #define ALL(value) _mm512_set1_ps(value)
 
 typedef struct {
-    const int8_t *weights; /* [outputs / PANEL][inputs / 4][PANEL][4] */
-    const float *scale, *sum, *bias;
+    int8_t *weights; /* [outputs / PANEL][inputs / 4][PANEL][4] */
+    float *scale, *sum, *bias;
     long inputs, outputs;
 } Linear;
 
@@ -29,6 +29,14 @@ typedef struct { Linear in, out; Norm norm; } Block; /* x = norm(x + out(f(in(x)
 typedef struct { Block own, cross, feed; } Layer;    /* only a decoder has `cross` */
 typedef struct { Norm entry; const Layer *layers; Linear exit; long depth, heads, width; float epsilon; } Stack;
 typedef struct { float step, least; } Range; /* a value is least + step * byte */
+
+/* One text's rows of a pass. An encoder's has only `rows`, which all attend to each other. */
+typedef struct {
+    long rows, known, length;
+    const uint8_t *seen; /* [rows][known + rows]: what each token attends to */
+    float *store;        /* [known + rows][depth][2][width]: its tokens' keys and values; the pass fills the last rows */
+    const float *source; /* [length][depth][2][width]: those of its source */
+} Text;
 
 INLINE Vector exponential(Vector x) {
     Vector power = _mm512_min_ps(_mm512_max_ps(x, ALL(-60)), ALL(60)) * 1.44269504f;
@@ -46,6 +54,25 @@ static Range quantise(const float *x, long count, uint8_t *bytes) {
     for (long i = 0; i < count; i += LANES)
         _mm_storeu_si128((void *)(bytes + i), _mm512_cvtusepi32_epi8(_mm512_cvtps_epi32((AT(x + i) - least) * (1 / step))));
     return (Range){step, least};
+}
+
+/* Fills a Linear's weights, scale and sum from floats [rows][inputs]. Outputs beyond `rows` are zero. */
+void pack(const Linear *l, const float *floats, long rows) {
+    memset(l->weights + rows / PANEL * PANEL * l->inputs, 0, (l->outputs - rows / PANEL * PANEL) * l->inputs);
+    for (long r = 0; r < rows; r++, floats += l->inputs) {
+        Vector most = ALL(1e-20f);
+        for (long i = 0; i < l->inputs; i += LANES) most = _mm512_max_ps(most, _mm512_abs_ps(AT(floats + i)));
+        float scale = l->scale[r] = _mm512_reduce_max_ps(most) / 127;
+        __m512i sum = {0};
+        int8_t *to = l->weights + r / PANEL * PANEL * l->inputs + r % PANEL * 4, bytes[LANES];
+        for (long i = 0; i < l->inputs; i += LANES) {
+            __m512i whole = _mm512_cvtps_epi32(AT(floats + i) / scale);
+            sum = _mm512_add_epi32(sum, whole);
+            _mm_storeu_si128((void *)bytes, _mm512_cvtsepi32_epi8(whole));
+            for (long k = 0; k < LANES; k += 4) memcpy(to + (i + k) * PANEL, bytes + k, 4);
+        }
+        l->sum[r] = _mm512_reduce_add_epi32(sum);
+    }
 }
 
 /* `rows` tokens by one panel. It fetches `stride` bytes from `ahead` for each 4 * PANEL that it reads. */
@@ -139,14 +166,20 @@ static void add_to(const Stack *s, const Block *block, float *x, long rows, cons
     normalise(s, block->norm, x, rows);
 }
 
-/* Takes x [rows][width] through the stack in place, and through its exit, if it has one, into y. Returns 0 without memory.
- *
- * seen [rows][known + rows] marks what each token attends to. A decoder also has `store` [known + rows][depth][2][width],
- * whose last rows it fills, and `source` [length][depth][2][width]: the keys and values of its own and its source's tokens.
- */
-int run(const Stack *s, float *x, long rows, const uint8_t *seen, long known, float *store, const float *source, long length, float *y) {
-    long width = s->width, inner = s->layers->feed.in.outputs, stride = 2 * width * s->depth;
-    long widest = inner > 3 * width ? inner : 3 * width;
+/* From a text's queries, keys and values [rows][3][width] at layer d into y [rows][width]. */
+static void attend_within(const Stack *s, const Text *t, long d, const float *made, float *y) {
+    long width = s->width, count = t->known + t->rows, stride = t->store ? 2 * width * s->depth : 3 * width;
+    for (long r = 0; t->store && r < t->rows; r++)
+        memcpy(t->store + (t->known + r) * stride + 2 * width * d, made + (3 * r + 1) * width, 2 * width * sizeof(float));
+    const float *keys = t->store ? t->store + 2 * width * d : made + width;
+    for (long r = 0; r < t->rows; r++)
+        attend(s, made + 3 * width * r, keys, stride, count, t->seen ? t->seen + r * count : NULL, y + r * width);
+}
+
+/* Takes the texts' rows x [rows][width] through the stack in place, and through its exit, if it has one, into y.
+ * Returns 0 without memory. */
+int run(const Stack *s, float *x, long rows, const Text *texts, float *y) {
+    long width = s->width, inner = s->layers->feed.in.outputs, widest = inner > 3 * width ? inner : 3 * width;
     float *wide = aligned_alloc(64, rows * (widest + width) * sizeof(float));
     if (!wide) return 0;
     float *narrow = wide + rows * widest;
@@ -154,15 +187,13 @@ int run(const Stack *s, float *x, long rows, const uint8_t *seen, long known, fl
     for (long d = 0; d < s->depth; d++) {
         const Layer *layer = s->layers + d;
         product(&layer->own.in, x, rows, wide);
-        for (long r = 0; store && r < rows; r++)
-            memcpy(store + (known + r) * stride + 2 * width * d, wide + (3 * r + 1) * width, 2 * width * sizeof(float));
-        const float *keys = store ? store + 2 * width * d : wide + width;
-        for (long r = 0; r < rows; r++)
-            attend(s, wide + 3 * width * r, keys, store ? stride : 3 * width, known + rows, seen + r * (known + rows), narrow + r * width);
+        for (long r = 0, t = 0; r < rows; r += texts[t++].rows) attend_within(s, texts + t, d, wide + 3 * width * r, narrow + width * r);
         add_to(s, &layer->own, x, rows, narrow, wide);
-        if (source) {
+        if (texts->source) {
             product(&layer->cross.in, x, rows, wide);
-            for (long r = 0; r < rows; r++) attend(s, wide + r * width, source + 2 * width * d, stride, length, NULL, narrow + r * width);
+            for (long r = 0, t = 0; r < rows; t++)
+                for (long end = r + texts[t].rows; r < end; r++)
+                    attend(s, wide + r * width, texts[t].source + 2 * width * d, 2 * width * s->depth, texts[t].length, NULL, narrow + r * width);
             add_to(s, &layer->cross, x, rows, narrow, wide);
         }
         product(&layer->feed.in, x, rows, wide);
@@ -174,9 +205,20 @@ int run(const Stack *s, float *x, long rows, const uint8_t *seen, long known, fl
     return 1;
 }
 
-/* For each row of logits [rows][size], the `count` likeliest places and their log-probabilities, best first. */
-void likeliest(const float *logits, long rows, long size, long count, float *best, long *places) {
-    for (; rows--; logits += size, best += count, places += count) {
+/* For each row of states x [rows][width], the `count` likeliest places and their log-probabilities, best first.
+ * The first `listed` logits are in `made`, from the stack's exit; the rest are for the vectors `further` [more][width]. */
+void likeliest(const Stack *s, const float *x, const float *made, long rows, long listed, const float *further, long more,
+               long count, float *best, long *places) {
+    long size = (listed + more + LANES - 1) / LANES * LANES;
+    float logits[size];
+    for (; rows--; x += s->width, made += s->exit.outputs, best += count, places += count) {
+        AT(logits + size - LANES) = ALL(-1e30f);
+        memcpy(logits, made, listed * sizeof(float));
+        for (long f = 0; f < more; f++) {
+            Vector dot = {0};
+            for (long i = 0; i < s->width; i += LANES) dot += AT(x + i) * AT(further + f * s->width + i);
+            logits[listed + f] = _mm512_reduce_add_ps(dot);
+        }
         for (long k = 0; k < count; k++) best[k] = -__builtin_inff(), places[k] = 0;
         for (long i = 0; i < size; i += LANES)
             for (unsigned above = _mm512_cmp_ps_mask(AT(logits + i), ALL(best[count - 1]), _CMP_GT_OQ); above; above &= above - 1) {

@@ -5,20 +5,21 @@ import logging
 from collections.abc import Callable, Sequence
 from ctypes import Structure, c_float, c_long, c_void_p
 from functools import cache
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
 
 from model.tuned.kernel_build import HAS_KERNEL, LIBRARY
 from model.tuned.layers import Array, Block, Compiler, Decoder, Encoder, Layer, Stack
-from model.tuned.weights import in_8_bits, return_memory
+from model.tuned.sharing import Pass
+from model.tuned.weights import return_memory
 
 LANES, PANEL = 16, 32
-TOKENS_AT_ONCE = 256  # of an encoder's texts: the table of what each token sees grows with its square
-NEVER = -1e30  # the logit of an output that only fills a vector
+TOKENS_AT_ONCE = 256  # of one job's texts, which bounds a pass's memory
+PATIENCE = 1e-9  # seconds that a pass may be put off, for each weight that it reads
 _warn = cache(logging.getLogger("ctvae").warning)  # once
 
 
@@ -31,6 +32,8 @@ _Norm = _struct(gain=c_void_p, shift=c_void_p)
 _Block = _struct(into=_Linear, out=_Linear, norm=_Norm)
 _Layer = _struct(own=_Block, cross=_Block, feed=_Block)
 _Stack = _struct(entry=_Norm, layers=c_void_p, exit=_Linear, depth=c_long, heads=c_long, width=c_long, epsilon=c_float)
+_Text = _struct(rows=c_long, known=c_long, length=c_long, seen=c_void_p, store=c_void_p, source=c_void_p)
+_Rows = tuple[Array, Sequence[tuple[int | None, ...]]]  # embeddings, and the fields of each `_Text` that they make up
 
 
 def _address(array: Array | None, kind: Any = np.float32) -> int | None:
@@ -41,9 +44,10 @@ def _address(array: Array | None, kind: Any = np.float32) -> int | None:
 @cache
 def _library() -> ctypes.CDLL:
     library, pointer, count = ctypes.CDLL(str(LIBRARY)), c_void_p, c_long
+    library.pack.argtypes = [pointer, pointer, count]
     library.product.argtypes = [pointer, pointer, count, pointer]
-    library.run.argtypes = [pointer, pointer, count, pointer, count, pointer, pointer, count, pointer]
-    library.likeliest.argtypes = [pointer, count, count, count, pointer, pointer]
+    library.run.argtypes = [pointer, pointer, count, pointer, pointer]
+    library.likeliest.argtypes = [pointer, pointer, pointer, count, count, pointer, count, count, pointer, pointer]
     return library
 
 
@@ -67,14 +71,14 @@ class Linear:
     """A linear layer as the kernel reads it, at the start of `room`. Its outputs are filled up to a whole panel."""
 
     def __init__(self, weight: Tensor, bias: Tensor, room: Array | None = None) -> None:
-        spare = -len(weight) % PANEL
-        integers, scale = in_8_bits(pad(weight, (0, 0, 0, spare)) if spare else weight.contiguous())
-        outputs, inputs = integers.shape
+        floats, (rows, inputs) = weight.contiguous().numpy(), weight.shape
         assert inputs % LANES == 0
+        outputs = rows + -rows % PANEL
         self.bytes = (_aligned(outputs * inputs) if room is None else room)[: outputs * inputs]
-        self.bytes.view(np.int32)[:] = integers.view(torch.int32).unflatten(0, (-1, PANEL)).mT.flatten().numpy()
-        self._floats = torch.stack([scale, integers.sum(1, dtype=torch.int32), pad(bias, (0, spare))]).numpy()
+        self._floats = np.zeros((3, outputs), np.float32)
+        self._floats[2, :rows] = bias.numpy()
         self.struct = _Linear(_address(self.bytes, np.int8), *map(_address, self._floats), inputs, outputs)
+        _library().pack(ctypes.addressof(self.struct), _address(floats), rows)
 
     def __call__(self, x: Tensor) -> Tensor:
         """x: (rows, inputs)"""
@@ -94,16 +98,22 @@ class _Packed:
         width = stack.weights.size(f"{stack.entry}.weight")
         # One run of memory in the order of use, so that a layer's last tile fetches the next layer's first.
         self._room = _aligned(size + ((len(stack.exit[0]) + PANEL) * width if stack.exit else 0))
-        self._layers = (_Layer * len(stack.layers))(*map(self._layer, stack.layers))
+        self._layers = (_Layer * len(stack.layers))(*(_Layer(*map(self._block, layer)) for layer in stack.layers))
         last = self._linear(*stack.exit) if stack.exit else _Linear()
         sizes = len(stack.layers), stack.heads, width
         self.struct = _Stack(self._norm(stack.entry), ctypes.addressof(self._layers), last, *sizes, stack.epsilon)
+        self.size, self.address = size, ctypes.addressof(self.struct)
         return_memory()
 
-    def _layer(self, layer: Layer) -> Any:
-        packed = _Layer(*map(self._block, layer))
-        return_memory()  # or the whole stack's scraps add up to 120 MB to the peak
-        return packed
+    def run(self, parts: Sequence[_Rows]) -> list[tuple[Array, Array]]:
+        """For each part, its last states and the exit's outputs."""
+        x, texts = np.concatenate([rows for rows, _ in parts]), [text for _, own in parts for text in own]
+        y = np.empty((len(x), self.struct.exit.outputs), np.float32)
+        exits = _address(y) if y.size else None
+        if not _library().run(self.address, _address(x), len(x), (_Text * len(texts))(*texts), exits):
+            raise MemoryError
+        ends = accumulate((len(rows) for rows, _ in parts), initial=0)
+        return [(x[start:end], y[start:end]) for start, end in pairwise(ends)]
 
     def _linear(self, weight: Tensor, bias: Tensor) -> Any:
         self._kept.append(linear := Linear(weight, bias, self._room))
@@ -111,7 +121,7 @@ class _Packed:
         return linear.struct
 
     def _norm(self, name: str) -> Any:
-        self._kept.append(floats := np.stack([self._weights[f"{name}.{part}"].numpy() for part in ("weight", "bias")]))
+        self._kept.append(floats := np.stack(self._weights.read(f"{name}.weight", f"{name}.bias")))
         return _Norm(*map(_address, floats))
 
     def _block(self, block: Block | None) -> Any:
@@ -135,28 +145,19 @@ class Native:
         inner = stack.weights.size(f"{stack.layers[0].feed.projections[0]}.bias")
         return stack.heads <= LANES and not (width % (LANES * stack.heads) or width % PANEL or inner % PANEL)
 
-    def _run(self, packed: _Packed, x: Array, seen: Array, memories: Sequence[Array] = ()) -> Array:
-        """Overwrites x with the last states."""
-        store, source = memories or (None, None)
-        y = np.empty((len(x), packed.struct.exit.outputs), np.float32) if packed.struct.exit.outputs else None
-        own = _address(x), len(x), _address(seen, np.bool_), seen.shape[1] - len(x), _address(store)
-        length = 0 if source is None else len(source)
-        if not _library().run(ctypes.addressof(packed.struct), *own, _address(source), length, _address(y)):
-            raise MemoryError
-        return x if y is None else y
-
     def encoder(self, stack: Stack) -> Encoder:
         if not self.fits(stack):
             return self._otherwise().encoder(stack)
         packed = _Packed(stack)
+        run, exits = Pass(packed.run, PATIENCE * packed.size), packed.struct.exit.outputs
 
         def encode(embedded: Array, mask: Array) -> Array:
-            states = np.zeros((*mask.shape, packed.struct.exit.outputs or packed.struct.width), np.float32)
+            states = np.zeros((*mask.shape, exits or packed.struct.width), np.float32)
             size = max(1, TOKENS_AT_ONCE // mask.shape[1])
             for texts in (slice(start, start + size) for start in range(0, len(mask), size)):
                 real = mask[texts]  # padding is left out
-                owners = real.nonzero()[0]
-                states[texts][real] = self._run(packed, embedded[texts][real], owners[:, None] == owners)
+                x, y = run((embedded[texts][real], [(length,) for length in real.sum(1).tolist()]))
+                states[texts][real] = y if exits else x
             return states
 
         return encode
@@ -166,17 +167,17 @@ class Native:
             return self._otherwise().decoder(stack)
         assert stack.exit
         packed, listed = _Packed(stack), len(stack.exit[0])
+        run = Pass(packed.run, 4 * PATIENCE * packed.size)
 
         def decode(
             embedded: Array, seen: Array, store: Array, source: Array, further: Array, count: int
         ) -> tuple[Array, Array]:
-            x = embedded.copy()
-            made = self._run(packed, x, seen, (store, source))
-            size = listed + len(further)
-            logits = np.full((len(x), size + -size % LANES), NEVER, np.float32)
-            logits[:, :listed], logits[:, listed:size] = made[:, :listed], np.einsum("tw,fw->tf", x, further)
-            best, places = np.empty((len(x), count), np.float32), np.empty((len(x), count), np.int64)
-            _library().likeliest(_address(logits), *logits.shape, count, _address(best), _address(places, np.int64))
+            rows = len(embedded)
+            text = rows, len(store) - rows, len(source), _address(seen, np.bool_), _address(store), _address(source)
+            x, made = run((embedded, [text]))
+            best, places = np.empty((rows, count), np.float32), np.empty((rows, count), np.int64)
+            logits = _address(x), _address(made), rows, listed, _address(further), len(further)
+            _library().likeliest(packed.address, *logits, count, _address(best), _address(places, np.int64))
             return best, places
 
         return decode

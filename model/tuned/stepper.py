@@ -23,9 +23,10 @@ LOOK_AHEAD = 6  # source tokens among which a written one counts as copied
 @dataclass(eq=False)
 class _Prefix:
     token: int
-    ancestors: list[int]  # their places in the store
+    seen: bytes  # for each place in the store, 1 if it holds this token or one before it
+    position: int = 0
     cursor: int = 0  # the place in the source of the token that it would copy next
-    place: int = -1  # its own, once it has been read
+    place: int = -1  # its own in the store
     children: dict[int, "_Prefix"] = field(default_factory=dict)
 
 
@@ -49,16 +50,17 @@ class TreeStepper:
         self.store = np.empty((128, *self.memory.shape[1:]), np.float32)  # each token's keys and values
         self.successors: list[tuple[Array, Array]] = []
         self.unread: list[_Prefix] = []
-        self.beams = [self._queue(_Prefix(first, []))]
+        self.beams = [self._queue(_Prefix(first, b""))]
 
     def _queue(self, prefix: _Prefix) -> _Prefix:
         prefix.place = len(self.successors) + len(self.unread)
+        prefix.seen = prefix.seen.ljust(prefix.place, b"\0") + b"\1"
         self.unread.append(prefix)
         return prefix
 
     def _extend(self, parent: _Prefix, token: int) -> _Prefix:
         ahead = self.source[parent.cursor : parent.cursor + LOOK_AHEAD]
-        child = parent.children[token] = _Prefix(token, [*parent.ancestors, parent.place], parent.cursor)
+        child = parent.children[token] = _Prefix(token, parent.seen, parent.position + 1, parent.cursor)
         if token in ahead:
             child.cursor += ahead.index(token) + 1
         return self._queue(child)
@@ -72,10 +74,8 @@ class TreeStepper:
         unread, self.unread, total = self.unread, [], len(self.successors) + len(self.unread)
         while total > len(self.store):
             self.store = np.concatenate([self.store, np.empty_like(self.store)])
-        seen = np.zeros((len(unread), total), bool)
-        for row, prefix in zip(seen, unread, strict=True):
-            row[[*prefix.ancestors, prefix.place]] = True
-        positions = self.network.decoder_positions[[len(prefix.ancestors) for prefix in unread]]
+        seen = np.frombuffer(b"".join(prefix.seen.ljust(total, b"\0") for prefix in unread), bool).reshape(-1, total)
+        positions = self.network.decoder_positions[[prefix.position for prefix in unread]]
         embedded = self.network.embed([prefix.token for prefix in unread]) + self.offset + positions
         log_probs, places = self.network.decode(
             embedded, seen, self.store[:total], self.memory, self.further, min(count, len(self.vocabulary))
@@ -92,4 +92,4 @@ class TreeStepper:
         if self.unread:
             self._read(count)
         log_probs, options = zip(*(self.successors[beam.place] for beam in beams), strict=True)
-        return np.stack(log_probs), np.stack(options)
+        return np.array(log_probs), np.array(options)

@@ -1,4 +1,4 @@
-"""Which threads run jobs, and ONNX Runtime's graphs. The kernel runs in its job's thread.
+"""Which threads run jobs, and ONNX Runtime's graphs. On the kernel, jobs take turns at the cores: see sharing.py.
 
 On ONNX Runtime a job alone is helped by one more thread: its products are too small to gain from further ones. But a
 core does more on a job of its own than on half of another's, so with several jobs the helper runs one's graphs whole.
@@ -9,11 +9,13 @@ import weakref
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from queue import SimpleQueue
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, ParamSpec, TypeVar
 
 import torch
 
-T = TypeVar("T")
+from model.tuned.sharing import Cores, holding
+
+P, T = ParamSpec("P"), TypeVar("T")
 _pool_size = 0
 _lane = threading.local()
 
@@ -28,15 +30,21 @@ def start_threads(cores: int) -> None:
         onnxruntime.set_global_thread_pool_sizes(_pool_size, 1)
 
 
-def job_lanes(cores: int) -> ThreadPoolExecutor:
-    helpers = threading.Semaphore(max(0, _pool_size - 1))
+class Lanes(ThreadPoolExecutor):
+    """Threads for jobs. With `cores` they share those, and may be more."""
 
-    def open_lane() -> None:
-        _lane.on_helper, _lane.others = helpers.acquire(blocking=False), others
+    def __init__(self, count: int, cores: Cores | None = None) -> None:
+        helpers = threading.Semaphore(0 if cores else max(0, _pool_size - 1))
+        others = weakref.ref(self)  # its threads would keep it alive
 
-    lanes = ThreadPoolExecutor(cores, initializer=open_lane)
-    others = weakref.ref(lanes)  # its threads would keep it alive
-    return lanes
+        def open_lane() -> None:
+            _lane.on_helper, _lane.others = helpers.acquire(blocking=False), others
+
+        super().__init__(count, initializer=open_lane)
+        self._cores = cores
+
+    def submit(self, work: Callable[P, T], /, *arguments: P.args, **named: P.kwargs) -> Future[T]:
+        return super().submit(holding(self._cores)(work), *arguments, **named)
 
 
 class Offered(Generic[T]):
@@ -51,7 +59,10 @@ class Offered(Generic[T]):
         return self._future.cancel()
 
     def result(self) -> T:
-        return self._work() if self.withdraw() else self._future.result()
+        if self.withdraw():
+            return self._work()
+        with holding(None):
+            return self._future.result()
 
 
 def run_graph(session: Any, outputs: list[str], inputs: dict[str, Any]) -> list[Any]:

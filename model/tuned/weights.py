@@ -28,31 +28,27 @@ class BaseWeights:
         self._path = base_file(name, "model.safetensors")
         with safe_open(self._path, "pt") as file:
             self._keys = {_usual_name(key): key for key in file.offset_keys()}
+            self._shapes = {usual: file.get_slice(key).get_shape() for usual, key in self._keys.items()}
 
-    def __getitem__(self, key: str) -> Tensor:
+    def read(self, *keys: str, dtype: torch.dtype = torch.float32) -> list[Tensor]:
+        """Copies. An open file would keep every page that was read."""
         with safe_open(self._path, "pt") as file:
-            return file.get_tensor(self._keys[key]).to(torch.float32, copy=True)
+            return [file.get_tensor(self._keys[key]).to(dtype, copy=True) for key in keys]
 
     def size(self, key: str) -> int:
-        with safe_open(self._path, "pt") as file:
-            return math.prod(file.get_slice(self._keys[key]).get_shape())
-
-    def _adapted(self, layer: str) -> Tensor:
-        weight = self[f"{layer}.weight"]
-        if self.deltas is not None:
-            up, down = (self.deltas[f"network.{layer}.{part}"].float() for part in ("up", "down"))
-            weight.addmm_(up, down, alpha=SCALE)
-        return weight
+        return math.prod(self._shapes[key])
 
     def linear(self, *layers: str) -> tuple[Tensor, Tensor]:
-        """The weight (outputs, inputs) and the bias of linear layers that read one input."""
-        return torch.cat([*map(self._adapted, layers)]), torch.cat([self[f"{layer}.bias"] for layer in layers])
-
-
-def in_8_bits(weight: Tensor) -> tuple[Tensor, Tensor]:
-    """Integers, and a scale for each output."""
-    scale = weight.abs().amax(1).clamp(min=1e-20) / 127
-    return (weight / scale[:, None]).round_().to(torch.int8), scale
+        """The weight (outputs, inputs) and the bias of linear layers of one shape that read one input."""
+        weights = torch.empty(len(layers), *self._shapes[f"{layers[0]}.weight"])
+        with safe_open(self._path, "pt") as file:
+            for layer, weight in zip(layers, weights, strict=True):
+                weight.copy_(file.get_tensor(self._keys[f"{layer}.weight"]))
+                if self.deltas is not None:
+                    up, down = (self.deltas[f"network.{layer}.{part}"].float() for part in ("up", "down"))
+                    weight.addmm_(up, down, alpha=SCALE)
+            bias = torch.cat([file.get_tensor(self._keys[f"{layer}.bias"]) for layer in layers])
+        return weights.flatten(0, 1), bias.float()
 
 
 def return_memory() -> None:
@@ -64,4 +60,4 @@ def return_memory() -> None:
 @cache
 def shared_table(name: str, key: str) -> Tensor:
     """An embedding table in 16 bits, held once for all attributes."""
-    return BaseWeights(name)[key].half()
+    return BaseWeights(name).read(key, dtype=torch.float16)[0]
