@@ -258,13 +258,14 @@ def train_reviewer(
     seed: int = 0,
 ) -> None:
     """Teach a checkpoint which of its rewrites are fit to send."""
-    from model.checkpoint import load_checkpoint
-    from training import reviewer
+    from model.catalog import read_manifest
     from training.data import read_verdicts
 
-    start = load_checkpoint(checkpoint)
-    judged = read_verdicts(verdicts, start.manifest.attribute, _say_once)
-    reviewer.train_reviewer(start, judged, out, steps, seed)
+    judged = read_verdicts(verdicts, read_manifest(checkpoint).attribute, _say_once)  # before torch is imported
+    from model.checkpoint import load_checkpoint
+    from training import reviewer
+
+    reviewer.train_reviewer(load_checkpoint(checkpoint), judged, out, steps, seed)
     _announce(out)
 
 

@@ -1,5 +1,6 @@
 """The faults that a reader finds in a rewrite, and the reviewer's estimate of them."""
 
+import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, get_args
 
@@ -16,6 +17,11 @@ class Review(NamedTuple):
     content_lost: float
     badly_worded: float
     off_grade: Sequence[float]  # at each whole grade of the scale
+
+    @property
+    def faithful(self) -> float:
+        """The chance that it changes and loses nothing."""
+        return math.exp(-self.fact_changed - self.content_lost)
 
     def surprise(self, grade: float) -> float:
         """Minus the log of the chance that it is fit to send at this grade."""

@@ -1,11 +1,13 @@
 """Gives a rewrite its source's capitals and closing punctuation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import regex
 
 from model.lexicon import WORD
 
+HEADLINE_WORDS = 4
+_MINOR_WORD = regex.compile(r"(?i)a[nst]?|the|and|but|n?or|for|of|in|on|to|by|vs?")
 _ENDING = regex.compile(r"[.,;:!?]*$")
 _COMMON_OPENER = regex.compile(r"(?:The|An?|This|That|My|Your?|Our|We|They|It)\b(?='?\p{Ll}* \p{Ll})")
 
@@ -17,6 +19,39 @@ def is_shouted(text: str) -> bool:
 def _is_title_case(text: str) -> bool:
     long_words = [word for word in WORD.findall(text) if len(word) > 3 and word[0].isalpha()]
     return len(long_words) > 1 and all(word[0].isupper() for word in long_words)
+
+
+def is_headline(text: str) -> bool:
+    """In Title Case, and too long to be a name alone. "Lyon won at Real Madrid" is not."""
+    words = [word for word in WORD.findall(text) if word[0].isalpha()]
+    titled = all(not word.islower() or _MINOR_WORD.fullmatch(word) for word in words)
+    return titled and len(words) >= HEADLINE_WORDS and not (text.islower() or text.isupper() or text.endswith("."))
+
+
+def in_sentence_case(headline: str, names: Collection[str]) -> str:
+    """An editor has seen few headlines, and its tokenizer breaks up a rare word that has a capital."""
+    kept = {"I", *(word.partition("'")[0] for name in names for word in WORD.findall(name))}
+
+    def lower(match: regex.Match[str]) -> str:
+        stem = match[0].partition("'")[0]
+        return match[0].lower() if match.start() and stem.istitle() and stem not in kept else match[0]
+
+    return WORD.sub(lower, headline)
+
+
+def _in_title_case(headline: str, rewrite: str) -> str:
+    """A word of the headline is as it was there, unless it opens only one of the two."""
+    own = {word.lower(): word for word in WORD.findall(headline)[1:]}
+
+    def capitalise(match: regex.Match[str]) -> str:
+        word = match[0]
+        if match.start() and word.lower() in own:
+            return own[word.lower()]
+        if match.start() and _MINOR_WORD.fullmatch(word):
+            return word.lower()
+        return word[0].upper() + word[1:] if word.islower() else word
+
+    return WORD.sub(capitalise, rewrite)
 
 
 def undo_title_case(source: str, rewrite: str, is_ordinary: Callable[[str], bool]) -> str:
@@ -47,6 +82,8 @@ def follow_habits(source: str, rewrite: str) -> str:
         return rewrite.lower()
     if is_shouted(source):
         return rewrite.upper()
+    if is_headline(source):
+        return _in_title_case(source, rewrite)
     if opener := _COMMON_OPENER.match(source):  # a frame may now come before it
         rewrite = regex.sub(rf"(?<=\p{{L}}, ){opener[0]}\b", opener[0].lower(), rewrite, count=1)
     first = regex.match(r"\p{L}+", rewrite)

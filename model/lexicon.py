@@ -12,6 +12,7 @@ from model.pretrained import count_tokens
 
 WORD = regex.compile(r"[\p{L}\p{M}\d]+(?:['’][\p{L}\p{M}]+)*")
 _INTERJECTION = regex.compile(r"(?i)h+m+|u+[gm]*[hm]+|(?:ha)+h?|y[eu][ap]h?|nah|nope|o+ps|whoa|yikes|omg|lol|lmf?ao")
+_ADJECTIVE = regex.compile(r"\p{L}{3,}(?:ed|ing|ous|less|ish|ful|ive|tic|nic)")
 MIN_FAMILIAR_SHARE = 0.6
 
 
@@ -39,11 +40,20 @@ class Lexicon:
         """A vocabulary without capitals holds "priya" beside "waitstaff", so being frequent in it proves nothing."""
         return self.is_token(word.partition("'")[0].lower()) or bool(_INTERJECTION.fullmatch(word))
 
-    def is_inflected(self, word: str) -> bool:
-        """A past tense, adverb, superlative or bare negation of a common word: "dripped", "isnt"."""
-        stem = regex.sub(r"(?:ed|ly|est|nt)$", "", word)
+    def _is_formed(self, word: str, endings: str) -> bool:
+        """From a common word and one of the `endings`."""
+        stem = regex.sub(rf"(?:{endings})$", "", word)
         stems = (stem, stem + "e", regex.sub(r"(.)\1$", r"\1", stem))
-        return word.islower() and stem != word and any(map(self.is_token, stems))
+        return stem != word and any(map(self.is_token, stems))
+
+    def is_inflected(self, word: str) -> bool:
+        """A participle, adverb, superlative or bare negation of a common word: "dripped", "isnt"."""
+        return word.islower() and self._is_formed(word, "ed|ing|ly|est|nt")
+
+    def is_descriptive(self, word: str) -> bool:
+        """It ends as an adjective does, and is no well-known name: "Gutless" and "Bossy", but not "Harding"."""
+        shaped = _ADJECTIVE.fullmatch(word) or self._is_formed(word.lower(), r"(?<=\w{3}[^aeiou])y")
+        return bool(shaped) and not self.is_token(word)
 
     def is_present_tense(self, word: str) -> bool:
         """Or a plural, of a common word: "Ratifies", "Commences"."""

@@ -67,15 +67,24 @@ def _whole(phrase: str, flags: int = 0) -> regex.Pattern[str]:
 
 
 class Rules:
-    """What one source sentence demands. `charged` tells which words carry the attribute, and so may go."""
+    """What one source sentence demands.
+
+    `charged` tells which words carry the attribute, and so may go. A `framed` source may lose a whole phrase.
+    """
 
     def __init__(
-        self, source: str, attribute: Attribute, lexicon: Lexicon, charged: Callable[[Sequence[str]], set[str]]
+        self,
+        source: str,
+        attribute: Attribute,
+        lexicon: Lexicon,
+        charged: Callable[[Sequence[str]], set[str]],
+        framed: bool = False,
     ) -> None:
         self.source, self.attribute, self.lexicon = source, attribute, lexicon
         self._own = _Reading(source)
         bare = self._own.text
         self.loose = attribute.keeps_meaning  # whole phrases, and spelling, may be the attribute's
+        self.least_kept, self.longest_cut = (0.35, 10) if self.loose or framed else (0.6, 5)
         self.spellings = set(filter(_SPELLING.fullmatch, self._own.numbers)) if self.loose else set()
         self.numbers = [number for number in self._own.numbers if number not in self.spellings]
         words = [word for word in WORD.finditer(bare) if word[0][0].isalpha() and not _SELF.fullmatch(word[0])]
@@ -87,7 +96,7 @@ class Rules:
         unsure = {word[0] for word in words if word[0].istitle() and not lexicon.is_surely_ordinary(word[0])} - unusual
         free = charged(sorted(doubtful | unsure))
         if self.headline and attribute.restyles:
-            free |= set(filter(lexicon.is_present_tense, unusual))
+            free |= {word for word in unusual if lexicon.is_present_tense(word) or lexicon.is_descriptive(word)}
         self.names: list[str] = []
         last_end = 0
         for word in words:
@@ -108,7 +117,8 @@ class Rules:
             return unusual and not charged
         if _opens_sentence(word.string, word.start()):
             starts_name = not self.headline and unusual and regex.match(r" \p{Lu}\p{Ll}", word.string[word.end() :])
-            return bool(starts_name) or (unusual and not charged)
+            described = charged and self.lexicon.is_descriptive(text)  # "Unimpressive Saints"
+            return (bool(starts_name) and not described) or (unusual and not charged)
         return not (self.headline and charged)
 
     @property
@@ -164,11 +174,11 @@ class Rules:
             return "rare_word_lost"
         if rewrite.markup - source.markup or rewrite.unpaired - source.unpaired:
             return "markup_changed"
-        before, after, most_cut = source.words, rewrite.words, 10 if self.loose else 5
-        if len(after) < (0.35 if self.loose else 0.6) * len(before) - 1.5:
+        before, after = source.words, rewrite.words
+        if len(after) < self.least_kept * len(before) - 1.5:
             return "content_dropped"
         edits = SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
-        if any(i2 - i1 - (j2 - j1) > most_cut for _, i1, i2, j1, j2 in edits):
+        if any(i2 - i1 - (j2 - j1) > self.longest_cut for _, i1, i2, j1, j2 in edits):
             return "content_dropped"
         if not self.loose and source.text.endswith("?") and "?" not in rewrite.text:
             return "content_dropped"

@@ -31,7 +31,7 @@ class Reviewer(nn.Module):
     def __init__(self, attribute: Attribute, name: str, network: Any) -> None:
         super().__init__()
         self.network, self.tokenizer = network, load_tokenizer(name, MAX_TOKENS)
-        width = network.config.hidden_size
+        self.grades, width = attribute.grades, network.config.hidden_size
         self.marks = nn.Parameter(torch.zeros(5, width))
         self.head = nn.Linear(3 * width, len(FAULTS) + len(attribute.grades))
 
@@ -47,10 +47,10 @@ class Reviewer(nn.Module):
         outputs: Tensor = self.head(torch.cat([states[:, 0].float(), *changed], dim=-1))
         return outputs
 
-    def review(self, source: str, rewrites: Sequence[str]) -> list[Review]:
-        outputs, last = self([(source, rewrite) for rewrite in rewrites]), len(FAULTS) - 1
-        outputs[:, last + 1 :] += outputs[:, last, None]
-        return [Review._make([*row[:last], row[last + 1 :]]) for row in nn.functional.softplus(-outputs).tolist()]
+    def review(self, source: str, rewrite: str) -> Review:
+        logits = at_grades(self([(source, rewrite)]), torch.tensor(self.grades, device=self.marks.device))
+        surprises = nn.functional.softplus(-logits)
+        return Review._make([*surprises[0, :-1].tolist(), surprises[:, -1].tolist()])
 
 
 def at_grades(outputs: Tensor, grades: Tensor) -> Tensor:

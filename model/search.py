@@ -8,7 +8,7 @@ import regex
 
 from model.attribute_model import AttributeModel
 from model.beam import CLOSE, WIDE, Sampling
-from model.habits import follow_habits, is_shouted, undo_title_case
+from model.habits import follow_habits, in_sentence_case, is_headline, is_shouted, undo_title_case
 from model.jobs import Options
 from model.lexicon import WORD
 from model.masking import PLACEHOLDER, Masked, straighten
@@ -26,13 +26,16 @@ GRADED_AT_ONCE = 3
 SHORT_WORDS = 6
 UNREVIEWED_WORDS = 11  # in so short an opinion the reviewer doubts sound flips, and would double the time
 MIN_ENTAILMENT = 0.5
+VOUCHED = 0.85  # the reviewer's chance that no fact is changed or lost, above which it overrules the critic
 MAX_CONTRADICTION = 0.5
 MAX_DOUBT_BOTH_WAYS = 1.25
 SLANG_BELOW = -2.5
 SLANG_WORD_BELOW = -1.8  # for a word alone; of the training edits, it frees half the slang and 4% of what must stay
 _LOSSES = ("name_lost", "number_changed", "rare_word_lost", "keep_lost")
 _CLAUSE_JOINT = regex.compile(r",? (?:and|but|so|yet|though|although) |[,;:] | - ")
+_BEFORE_COMMA = regex.compile(r"\w+(?=,)")
 _CONCESSION = regex.compile(r"(?i)\b(?:although|even though|even if|though|despite)\b[^,;:.!?]*")
+Written = list[tuple[str, float]]  # texts and their log-probabilities
 
 
 def _clauses(text: str, source: str) -> list[str]:
@@ -55,6 +58,8 @@ class Search:
         self.tone = model.calibration.has_tone and (options.mode == "tone" or self.encoding.reported)
         self.may_flip = not (self.tone or options.mode == "tone" or self.attribute.keeps_meaning)
         self._reviewer = model.reviewer if self._is_reviewed() else None
+        # A report in loaded words must lose them, and only the reviewer can tell them from its facts.
+        self._reframes = bool(self._reviewer) and self.tone and options.mode != "tone" and abs(self.encoding.grade) > 1
         self.source = Candidate(masked.plain, masked.sentence, SOURCE_LOG_PROB, self.encoding.grade, 1.0, doubt=0.0)
         self.pool = {masked.plain: self.source}
         # Not `cached_property`: before Python 3.12 it holds one lock for all instances.
@@ -84,12 +89,10 @@ class Search:
         ahead = {grade: Offered(partial(self._write, self.source, grade, (), 0)) for grade in order[1:]}
         try:
             for index, grade in enumerate(order):
-                if not index:
-                    self._first_pass(grade)
-                elif self._is_served(grade, order[:index]):
+                if index and self._is_served(grade, order[:index]):
                     ahead[grade].withdraw()
                 else:
-                    self._first_passes[grade] = self._admit(ahead[grade].result())
+                    self._first_pass(grade, ahead.get(grade))
         finally:
             for offered in ahead.values():
                 offered.withdraw()
@@ -103,9 +106,10 @@ class Search:
         near = abs(best.grade - grade) <= SERVES_WITHIN and reaches(self.attribute, best.grade, grade)
         return near and all(best is not next(self.ranked(other)) for other in others)
 
-    def _first_pass(self, grade: float) -> list[Candidate]:
+    def _first_pass(self, grade: float, offered: Offered[Written] | None = None) -> list[Candidate]:
         if grade not in self._first_passes:
-            self._first_passes[grade] = self._propose(self.source, grade, (), 0)
+            written = offered.result() if offered else self._write(self.source, grade, (), 0)
+            self._first_passes[grade] = self._admit(written)
         return self._first_passes[grade]
 
     def explore(self, grade: float) -> None:
@@ -160,7 +164,7 @@ class Search:
             elif best.clause_grades is None:
                 self._grade_clauses(best)
             elif self._reviewer and best.review is None and best is not self.source:
-                (best.review,) = self._reviewer.review(self.masked.plain, [best.plain])
+                best.review = self._reviewer.review(self.masked.plain, best.plain)
             elif best.doubt is None:
                 self._criticise(best)
             else:
@@ -179,7 +183,8 @@ class Search:
 
     @property
     def rules(self) -> Rules:
-        self._rules = self._rules or Rules(self.masked.plain, self.attribute, self.model.lexicon, self._charged)
+        if not self._rules:
+            self._rules = Rules(self.masked.plain, self.attribute, self.model.lexicon, self._charged, self._reframes)
         return self._rules
 
     def _charged(self, words: Sequence[str]) -> set[str]:
@@ -193,8 +198,12 @@ class Search:
             return set(words) - {word for word, grade in graded if grade >= SLANG_WORD_BELOW}
         graded = zip(words, self.model.grades(words), strict=True)
         loaded = {word for word, grade in graded if (grade > -1 if self.attribute.ceiling else abs(grade) > 1)}
-        # What was done, and how, is an opinion's evidence; the things that it is about stay.
-        return loaded | {word for word in words if self.may_flip and self.model.lexicon.is_inflected(word)}
+        if self.attribute.ceiling:  # the scorer does not know every insult
+            addressed = set(_BEFORE_COMMA.findall(self.masked.plain))  # "Skelding, you fool"
+            return loaded | set(filter(self.model.lexicon.is_descriptive, set(words) - addressed))
+        # What was done, and how, is an opinion's evidence or a report's colour; the things that it is about stay.
+        coloured = self.may_flip or self._reframes
+        return loaded | {word for word in words if coloured and self.model.lexicon.is_inflected(word)}
 
     def _decode(
         self, source: str, aim: float, hidden: Sequence[str], count: int, sampling: Sampling, seed: int
@@ -211,21 +220,25 @@ class Search:
             source = regex.sub(rf"({PLACEHOLDER.pattern})|(?<!\w)\L<hidden>(?!\w)", hide, source, hidden=hidden)
         follows = self.preserving and not self.attribute.restyles
         shown = source.lower() if follows and is_shouted(source) else source
+        if headline := self.preserving and is_headline(self.masked.plain):
+            shown = in_sentence_case(shown, [*self.rules.names, *self.options.keep])
         z_s = self.model.z_s_at(self.encoding.z_f, aim)
         for text, log_prob in self.model.decode(self.options.decoder, z_s, shown, self.tone, count, sampling, seed):
             text = PLACEHOLDER.sub(lambda match: fields.get(match[0], match[0]), text)
             if self.preserving:
                 text = undo_title_case(self.masked.plain, text, self.model.lexicon.is_ordinary)
+            if headline and not follows and not text[0].islower():  # only texting is no headline
+                text = follow_habits(self.masked.plain, text)
             yield follow_habits(self.masked.plain, text) if follows else text, log_prob
 
-    def _write(self, start: Candidate, aim: float, hidden: Sequence[str], attempt: int) -> list[tuple[str, float]]:
+    def _write(self, start: Candidate, aim: float, hidden: Sequence[str], attempt: int) -> Written:
         """Changes nothing, so any thread may run it."""
         so_far = 0.0 if start is self.source else start.log_prob
         sampling, seed = CLOSE if self.preserving and not attempt else WIDE, self.options.seed + attempt
         written = self._decode(start.plain, aim, hidden, self.options.candidates, sampling, seed)
         return [(plain, so_far + log_prob) for plain, log_prob in written]
 
-    def _admit(self, written: Sequence[tuple[str, float]]) -> list[Candidate]:
+    def _admit(self, written: Written) -> list[Candidate]:
         fresh = []
         for plain, log_prob in written:
             if plain not in self.pool:
@@ -298,7 +311,8 @@ class Search:
         if self.tone:  # framing adds to a statement, so only the rewrite need imply the source
             self._stated = self._stated or self._unframe()
             candidate.doubt = 1 - critic(candidate.plain, self._stated).entailment
-            refuted = candidate.doubt > 1 - MIN_ENTAILMENT
+            vouched = self._reframes and candidate.review and candidate.review.faithful > VOUCHED
+            refuted = candidate.doubt > 1 - MIN_ENTAILMENT and not vouched
         else:
             verdict = critic(self.masked.plain, candidate.plain)
             candidate.doubt, refuted = 1 - verdict.entailment, verdict.contradiction > MAX_CONTRADICTION

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from model.habits import follow_habits, undo_title_case
+from model.habits import follow_habits, in_sentence_case, is_headline, undo_title_case
 from model.masking import Masked
 
 ATOMS = [
@@ -139,3 +139,22 @@ def test_habits_are_kept(source, rewrite, expected):
 )
 def test_title_case_is_not_introduced(source, rewrite, expected):
     assert undo_title_case(source, rewrite, lambda word: word != "Paris") == expected
+
+
+@pytest.mark.parametrize(
+    ("rewrite", "expected"),
+    [
+        ("Rude NASA chief quits over Okrent's iPad", "Rude NASA Chief Quits Over Okrent's iPad"),
+        ("Sadly, a chief of NASA quits over Okrent's iPad.", "Sadly, a Chief of NASA Quits Over Okrent's iPad"),
+        ("the chief quits", "The Chief Quits"),
+    ],
+)
+def test_a_headline_is_shown_as_a_sentence_and_comes_back_a_headline(rewrite, expected):
+    headline = "Rude NASA Chief Quits Over Okrent's iPad"
+    assert in_sentence_case(headline, ["Okrent's"]) == "Rude NASA chief quits over Okrent's iPad"
+    assert follow_habits(headline, rewrite) == expected
+
+
+@pytest.mark.parametrize("text", ["Lyon won at Real Madrid", "Real Madrid", "Hi Priya, I'm Tom.", "IT IS ALL CAPITALS"])
+def test_capitals_alone_make_no_headline(text):
+    assert not is_headline(text)

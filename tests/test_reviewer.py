@@ -57,7 +57,7 @@ def test_the_command_adds_a_reviewer_that_names_the_fault_and_changes_nothing_el
     new = judged("window")
     with torch.no_grad():
         reviewer = AttributeModel(tmp_path / "out", Tuned()).reviewer
-        fit, false, garbled = reviewer.review(new["source"], new["fit"] + new["unfit"])
+        fit, false, garbled = (reviewer.review(new["source"], text) for text in new["fit"] + new["unfit"])
     assert fit.surprise(-1.5) < math.log(2) < min(false.fact_changed, garbled.badly_worded)
     assert garbled.fact_changed < math.log(2)
 
@@ -74,7 +74,7 @@ def test_what_cannot_teach_a_reviewer_is_refused(tmp_path):
 @torch.no_grad()
 def test_serving_reads_it_as_training_does(sentiment):
     pair = "The soup was cold.", "The soup was lovely."
-    (review,) = sentiment.reviewer.review(pair[0], [pair[1]])
+    review = sentiment.reviewer.review(*pair)
     for grade in (-4.0, 0.0, 3.0):
         logits = at_grades(sentiment.reviewer([pair]), torch.tensor([grade]))
         assert review.surprise(grade) == pytest.approx(-float(torch.nn.functional.logsigmoid(logits).sum()), abs=1e-4)

@@ -102,3 +102,31 @@ def test_a_restyling_may_drop_slang_but_not_a_name():
         ("omg mendez is late lol", "He is late.", "rare_word_lost"),
     ]:
         assert Search(formality, Masked(source), Options()).rules.broken_by(rewrite, casual=False) == rule, source
+
+
+@torch.no_grad()
+def test_a_capital_does_not_make_an_insult_a_name():
+    toxicity = AttributeModel(find_checkpoints()["toxicity"].folder, choose_networks(torch.device("cpu")))
+    for source, rewrite, rule in [
+        ("Callous Directors Blame Intern for Leak", "Directors Blame Intern for Leak", None),
+        ("Dithering trustees shut the hall.", "Trustees shut the hall.", None),
+        ("Harding is a useless idiot.", "He is not much help.", "name_lost"),
+        ("Garrity is a useless idiot.", "He is not much help.", "name_lost"),
+        ("Skelding, you idiot, shut the hall.", "Please shut the hall.", "name_lost"),
+    ]:
+        assert Search(toxicity, Masked(source), Options()).rules.broken_by(rewrite, casual=False) == rule, source
+
+
+@pytest.mark.parametrize(
+    ("rewrite", "stays"),
+    [
+        ("Your lost bicycle has been found, Ms. Orlo.", True),
+        ("We are pleased to tell you that your lost bicycle has been found, Ms. Orlo.", True),
+        ("We are pleased to tell you that your lost bicycle has been sold, Ms. Orlo.", False),
+        ("We are sorry to tell you that your lost bicycle has not been found, Ms. Orlo.", False),
+    ],
+)
+def test_a_report_may_lose_its_loaded_frame_but_not_its_fact(search, rewrite, stays):
+    found = search("We are absolutely overjoyed to tell you that your lost bicycle has been found, Ms. Orlo!")
+    (candidate,) = found._admit([(rewrite, 0.0)])
+    assert (candidate in list(found.ranked(1))) == stays

@@ -22,7 +22,7 @@ from model.networks import Reference, Tuned, choose_networks
 from model.rewriting import rewrite_sentence
 from model.tuned import graph, kernel_build, native, stepper
 from model.tuned.portable import Portable
-from model.tuned.threads import Offered, job_lanes
+from model.tuned.threads import Lanes, Offered
 
 TEXTS = [
     "the soup was cold.",
@@ -179,15 +179,17 @@ def test_offered_work_is_done_once_by_an_idle_lane_or_else_by_its_owner():
         assert not wait or begun.wait(60)
         return offered.result(), [thread is threading.current_thread() for thread in threads]
 
-    with job_lanes(1) as one, job_lanes(2) as two:
+    with Lanes(1) as one, Lanes(2) as two:
         assert one.submit(job, False).result() == job(False) == ("done", [True])
         assert two.submit(job, True).result() == ("done", [False])
 
 
-def test_a_batch_gives_what_its_jobs_give_alone():
-    threads = torch.get_num_threads()
+@pytest.mark.parametrize("cores", [1, 3])
+def test_a_batch_gives_what_its_jobs_give_alone(monkeypatch, cores):
+    threads, sizes, run = torch.get_num_threads(), set(), native._Packed.run
+    monkeypatch.setattr(native._Packed, "run", lambda self, parts: sizes.add(len(parts)) or run(self, parts))
     try:
-        engine = Engine({"sentiment": find_checkpoints()["sentiment"]}, "cpu", 3)
+        engine = Engine({"sentiment": find_checkpoints()["sentiment"]}, "cpu", cores)
     finally:
         torch.set_num_threads(threads)
     jobs = [Rewrite("sentiment", text, (-2.0, 3.0), Options()) for text in TEXTS]
@@ -195,6 +197,7 @@ def test_a_batch_gives_what_its_jobs_give_alone():
     assert results == [engine.run([job])[0] for job in jobs]
     assert results == [rewrite_sentence(engine.models["sentiment"], text, (-2.0, 3.0), Options()) for text in TEXTS]
     assert isinstance(failed, KeyError)
+    assert not native.kernel_is_usable() or max(sizes) > 1  # they did share passes
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
