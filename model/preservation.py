@@ -12,6 +12,7 @@ from model.config import Attribute
 from model.lexicon import WORD, Lexicon
 from model.masking import PLACEHOLDER
 
+ECHO_WORDS = 6  # a run of so many is not said twice by chance
 _NUMBER = regex.compile(
     r"(?<![\w])(?:[-+−](?=[\d\p{Sc}]))?\p{Sc}?(?:\p{L}+-?(?=\d))?\.?\p{N}+(?:[.,:/–-]\p{N}+)*(?:%|\p{Sc}|°?\w*)"
     r"(?:\s(?:[AaPp][Mm]\b|[ap]\.m\b|%|\p{Sc}(?!\d)))?"
@@ -54,7 +55,8 @@ class _Reading:
         self.unpaired = Counter(brackets=abs(plain.count("(") - plain.count(")")), quotes=plain.count('"') % 2)
         pairs = list(pairwise(self.words))
         doubled = sum(a == b for a, b in pairs) + sum(a == b for a, b in zip(pairs, pairs[2:], strict=False))
-        self.repeats = doubled + len(_JOINED_TO_ITSELF.findall(text))
+        runs = [tuple(self.words[start : start + ECHO_WORDS]) for start in range(len(self.words) - ECHO_WORDS + 1)]
+        self.repeats = doubled + len(_JOINED_TO_ITSELF.findall(text)) + (len(set(runs)) < len(runs))
 
 
 def _opens_sentence(text: str, position: int) -> bool:

@@ -259,9 +259,9 @@ class Search:
             return Candidate(plain, text, log_prob, rejected="keep_lost")
         before, after = (Counter(WORD.findall(side.lower())) for side in (self.masked.plain, plain))
         lost = (before - after).total() / max(1, before.total())
-        return Candidate(
-            plain, text, log_prob, lost=lost, rejected=self.rules.broken_by(plain, self.attribute.restyles)
-        )
+        added = (after - before).total() / max(SHORT_WORDS, before.total())
+        rejected = self.rules.broken_by(plain, self.attribute.restyles)
+        return Candidate(plain, text, log_prob, lost=lost, added=added, rejected=rejected)
 
     @property
     def _min_similarity(self) -> float:

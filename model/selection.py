@@ -15,6 +15,7 @@ BROKEN_CEILING_COST = 100.0  # nothing outweighs it
 UNLIKELY_COST = 0.27  # for each nat
 DRIFT_COST = 1.0  # for each unit of cosine distance
 EDIT_COST = 2.0  # for losing every word of the source
+PADDING_COST = 2.5  # for adding as many words as the source has, where a word can carry the whole attribute
 CLAUSE_COST = 1.2  # for each grade that a clause lies on the wrong side
 DOUBT_COST = 1.2
 REVIEW_COST = 2.5  # for each nat of the reviewer's surprise; that of a changed fact counts twice
@@ -33,6 +34,7 @@ class Candidate:
     grade: float | None = None
     similarity: float | None = None
     lost: float = 0.0  # share of the source's words
+    added: float = 0.0  # new words, as a share of the source's
     clause_grades: Sequence[float] | None = None
     review: Review | None = None
     doubt: float | None = None  # the critic's, that it still says the same
@@ -67,6 +69,7 @@ def cost(attribute: Attribute, candidate: Candidate, grade: float) -> float:
         - UNLIKELY_COST * candidate.log_prob
         + care * DRIFT_COST * (1 - (1 if candidate.similarity is None else candidate.similarity))
         + EDIT_COST * candidate.lost
+        + PADDING_COST * candidate.added * (not attribute.keeps_meaning)
         + care * DOUBT_COST * (candidate.doubt or 0.0)
         + CLAUSE_COST * left_behind(candidate, grade)
         + REVIEW_COST * risk(candidate, grade)

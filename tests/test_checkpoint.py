@@ -94,8 +94,10 @@ def test_an_extra_checkpoint_replaces_a_shipped_one_but_not_its_twin(folder, tmp
         find_checkpoints(tmp_path / "absent")
 
 
-def test_a_checkpoint_of_the_first_release_still_rewrites():
-    model = AttributeModel(Path(__file__).parent / "released" / "format-1", Tuned())
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_checkpoint_of_each_released_format_still_rewrites(version):
+    model = AttributeModel(Path(__file__).parent / "released" / f"format-{version}", Tuned())
+    assert bool(model.reviewer) == (version > 1)
     with torch.no_grad():
         (outcome,) = rewrite_sentence(model, "Fix the fucking invoice, you idiot.", [-1.5], Options())
     assert outcome.status == "rewritten"

@@ -29,6 +29,7 @@ def search(sentiment):
         ("Inattentive staff.", "Attentive staff.", None),
         ("The queue was awful at gate B", "The queue was short at gate C", "name_lost"),
         ("Terrible Service At Zorba Grill", "Great Service At Zorba Grill", None),
+        ("When do you empty the bins?", "When do you empty the bins? When do you empty the bins? Ugh.", "repetition"),
         ("The $24 pasta was cold.", "The $42 pasta was hot.", "number_changed"),
         ("The $24 pasta was cold.", "The 24 pasta was hot.", "number_changed"),
         ("It fell to -3.5% in Q2.", "It sadly fell to 3.5% in Q2.", "number_changed"),

@@ -25,7 +25,9 @@ class TunedBert:
         self.config = config = weights.config
         self._words = shared_table(name, "embeddings.word_embeddings.weight")
         first = config.pad_token_id + 1 if config.model_type == "roberta" else 0
-        positions, kinds = weights.read(*(f"embeddings.{part}_embeddings.weight" for part in ("position", "token_type")))
+        positions, kinds = weights.read(
+            *(f"embeddings.{part}_embeddings.weight" for part in ("position", "token_type"))
+        )
         self._positions = positions[first:] + kinds[0]
         layers = [_layer(f"encoder.layer.{index}") for index in range(config.num_hidden_layers)]
         heads, epsilon = config.num_attention_heads, config.layer_norm_eps

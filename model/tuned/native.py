@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from model.tuned.kernel_build import HAS_KERNEL, LIBRARY
-from model.tuned.layers import Array, Block, Compiler, Decoder, Encoder, Layer, Stack
+from model.tuned.layers import Array, Block, Compiler, Decoder, Encoder, Stack
 from model.tuned.sharing import Pass
 from model.tuned.weights import return_memory
 

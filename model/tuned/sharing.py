@@ -12,7 +12,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-In, Out = TypeVar("In"), TypeVar("Out")
+In = TypeVar("In")
+Out = TypeVar("Out")
 _job = threading.local()
 
 
@@ -93,11 +94,8 @@ class Cores:
         turns, leader.leads = leader.leads, ()
         try:
             outcomes = shared.run([turn.inputs for turn in turns])
-        except Exception as error:
-            if len(turns) == 1:
-                outcomes = [error]
-            else:  # it may be the fault of one, or of their size together
-                outcomes = [_alone(shared, turn.inputs) for turn in turns]
+        except Exception as error:  # it may be the fault of one, or of their size together
+            outcomes = [error] if len(turns) == 1 else [_alone(shared, turn.inputs) for turn in turns]
         for turn, outcome in zip(turns, outcomes, strict=True):
             turn.outcome = outcome
         with self._lock:

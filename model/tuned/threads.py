@@ -15,7 +15,8 @@ import torch
 
 from model.tuned.sharing import Cores, holding
 
-P, T = ParamSpec("P"), TypeVar("T")
+P = ParamSpec("P")
+T = TypeVar("T")
 _pool_size = 0
 _lane = threading.local()
 
