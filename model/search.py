@@ -26,7 +26,7 @@ GRADED_AT_ONCE = 3
 SHORT_WORDS = 6
 UNREVIEWED_WORDS = 11  # in so short an opinion the reviewer doubts sound flips, and would double the time
 MIN_ENTAILMENT = 0.5
-VOUCHED = 0.85  # the reviewer's chance that no fact is changed or lost, above which it overrules the critic
+VOUCHED = 0.85  # the reviewer's chance that no fact is changed or lost, above which only a contradiction refutes
 MAX_CONTRADICTION = 0.5
 MAX_DOUBT_BOTH_WAYS = 1.25
 SLANG_BELOW = -2.5
@@ -310,9 +310,10 @@ class Search:
             return
         if self.tone:  # framing adds to a statement, so only the rewrite need imply the source
             self._stated = self._stated or self._unframe()
-            candidate.doubt = 1 - critic(candidate.plain, self._stated).entailment
-            vouched = self._reframes and candidate.review and candidate.review.faithful > VOUCHED
-            refuted = candidate.doubt > 1 - MIN_ENTAILMENT and not vouched
+            verdict = critic(candidate.plain, self._stated)
+            candidate.doubt, refuted = 1 - verdict.entailment, verdict.entailment < MIN_ENTAILMENT
+            if self._reframes and candidate.review and candidate.review.faithful > VOUCHED:
+                refuted = verdict.contradiction > MAX_CONTRADICTION
         else:
             verdict = critic(self.masked.plain, candidate.plain)
             candidate.doubt, refuted = 1 - verdict.entailment, verdict.contradiction > MAX_CONTRADICTION
