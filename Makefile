@@ -6,7 +6,7 @@ PIP_INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editabl
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml constraints.txt model/tuned/kernel.c
+.venv/installed: pyproject.toml constraints.txt $(wildcard model/tuned/*.[ch])
 	$(PYTHON) -m venv .venv
 	$(PIP_INSTALL) ".[dev]"
 	touch $@

@@ -5,19 +5,20 @@ import timeit
 
 import torch
 
-from model.tuned.native import Linear, kernel_is_usable
+from model.tuned.kernels import Kernel, best_kernel
+from model.tuned.native import Linear
 
 WIDTH = 768
 OUTPUTS = 150_000  # twice the weights that a pass of the decoder reads, so no cache holds them
 
 
-def best_seconds(rows: int, outputs: int) -> float:
-    linear, x = Linear(torch.randn(outputs, WIDTH), torch.zeros(outputs)), torch.randn(rows, WIDTH)
+def best_seconds(kernel: Kernel, rows: int, outputs: int) -> float:
+    linear, x = Linear(kernel, torch.randn(outputs, WIDTH), torch.zeros(outputs)), torch.randn(rows, WIDTH)
     return min(timeit.repeat(lambda: linear(x), number=1, repeat=50))
 
 
 if __name__ == "__main__":
-    if not kernel_is_usable():
-        sys.exit("this measures the AVX-512 kernel, which is not built or does not run on this CPU")
-    print(f"{OUTPUTS * WIDTH / best_seconds(1, OUTPUTS) / 1e9:.1f} GB of weights a second")
-    print(f"{2 * 96 * 3072 * WIDTH / best_seconds(96, 3072) / 1e9:.0f} billion operations a second")
+    if not (kernel := best_kernel()):
+        sys.exit("this measures the kernel, which is not built or does not run on this CPU")
+    print(f"{OUTPUTS * WIDTH / best_seconds(kernel, 1, OUTPUTS) / 1e9:.1f} GB of weights a second")
+    print(f"{2 * 96 * 3072 * WIDTH / best_seconds(kernel, 96, 3072) / 1e9:.0f} billion operations a second")

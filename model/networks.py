@@ -21,8 +21,9 @@ from model.reviewer import Reviewer
 from model.scorer import Scorer
 from model.tuned.bart import TunedBart
 from model.tuned.bert import TunedBert, TunedClassifier
+from model.tuned.kernels import best_kernel
 from model.tuned.layers import Compiler
-from model.tuned.native import Native, kernel_is_usable
+from model.tuned.native import Native
 from model.tuned.stepper import TreeStepper
 
 M = TypeVar("M", Scorer, Editor, Reviewer)
@@ -67,12 +68,16 @@ def _portable() -> Compiler:
     return Portable()
 
 
+def _fastest() -> Compiler:
+    return Native(kernel, _portable) if (kernel := best_kernel()) else _portable()
+
+
 class Tuned:
     stepper: Callable[[Editor, str, Tensor, bool], Stepper] = TreeStepper
     device = torch.device("cpu")
 
     def __init__(self, compiler: Compiler | None = None) -> None:
-        self._compiler = compiler = compiler or (Native(_portable) if kernel_is_usable() else _portable())
+        self._compiler = compiler = compiler or _fastest()
         self.arithmetic, self.on_kernel = f"cpu int8 {compiler.name}", isinstance(compiler, Native)
         self.embedder = cache(lambda name: Embedder(name, TunedBert(compiler, name)))
         self.critic = cache(lambda name: Critic(name, TunedClassifier(compiler, name)))

@@ -27,7 +27,7 @@ def run_together(jobs):
 
 
 def recording(passes, patience=0.0):
-    return Pass(lambda inputs: passes.append(list(inputs)) or [100 // number for number in inputs], patience)
+    return Pass(lambda inputs, _: passes.append(list(inputs)) or [100 // number for number in inputs], patience)
 
 
 def test_jobs_that_wait_together_share_a_pass_and_each_gets_its_own_output():
@@ -47,7 +47,7 @@ def test_a_patient_pass_lets_others_go_first_and_gathers_their_jobs():
 
 def test_a_pass_that_is_due_is_not_put_off_by_a_stream_of_others():
     done = threading.Event()
-    large, small = Pass(lambda inputs: [done.set()], 0.01), Pass(list, 0)
+    large, small = Pass(lambda inputs, _: [done.set()], 0.01), Pass(lambda inputs, _: inputs, 0)
     run_together([lambda: large(None), lambda: wait_for(lambda: small(done.is_set()))])[1].result()
     assert done.is_set()
 
@@ -61,16 +61,16 @@ def test_a_failure_in_a_shared_pass_falls_on_its_own_job_alone():
 
 
 def test_no_more_run_at_once_than_there_are_cores_and_failures_return_theirs():
-    running, counts, cores = set(), [], Cores(2)
+    running, counts, cores = {}, [], Cores(2)
 
-    def work(inputs):
-        running.add(threading.get_ident())
+    def work(inputs, helped=False):
+        running[threading.get_ident()] = 1 + helped
         time.sleep(0.0005)
-        counts.append(len(running))
-        running.remove(threading.get_ident())
+        counts.append(sum(list(running.values())))
+        del running[threading.get_ident()]
         return inputs
 
-    passes = [Pass(work, patience) for patience in (0, 0.001, 0.01)]
+    passes = [Pass(work, patience, takes_help=True) for patience in (0, 0.001, 0.01)]
 
     def job(number):
         for shared in passes[number % 3 :]:
@@ -94,3 +94,10 @@ def test_a_job_that_waits_for_offered_work_lends_it_the_only_core():
 
     with Lanes(2, cores) as lanes:
         assert lanes.submit(job).result(60)
+
+
+@pytest.mark.parametrize(("count", "takes_help", "helped"), [(2, True, True), (2, False, False), (1, True, False)])
+def test_a_pass_is_helped_only_by_an_idle_core(count, takes_help, helped):
+    shared = Pass(lambda _, helped: [helped], 0, takes_help)
+    with holding(Cores(count)):
+        assert [shared(None), shared(None)] == [helped, helped]

@@ -12,7 +12,7 @@ from test_made_pairs import REQUESTS
 
 from model.checkpoint import load_checkpoint
 from model.errors import DataError
-from model.tuned.native import kernel_is_usable
+from model.tuned.kernels import best_kernel
 from training import loop, unpaired_phase
 from training.data import read_attribute, read_corpus
 from training.int8 import Int8Linear, KernelLinear
@@ -141,11 +141,20 @@ def test_rescoring_refits_the_posterior_and_keeps_the_flow_and_decoder(corpus, u
     assert moved == {"posterior"}
 
 
-@pytest.mark.skipif(not torch.cpu._is_vnni_supported(), reason="they are used only with VNNI")
-@pytest.mark.parametrize("kind", [Int8Linear, KernelLinear])
-def test_integer_layers_give_nearly_the_same_output_and_gradient(kind):
-    if kind is KernelLinear and not kernel_is_usable():
-        pytest.skip("needs the kernel")
+def test_the_scorer_can_be_trained_further_by_itself(corpus, unbroken, tmp_path):
+    with pytest.raises(DataError, match="needs --init and --rescore-steps"):
+        train(corpus, MICRO.model_copy(update={"editor_steps": 0}), tmp_path, init=unbroken)
+    train(corpus, MICRO.model_copy(update={"rescore_steps": 2, "editor_steps": 0}), tmp_path, init=unbroken)
+    before, after = unbroken.weights, load_checkpoint(tmp_path).weights
+    assert not after["scorer"]["head.weight"].equal(before["scorer"]["head.weight"])
+    assert all(weight.equal(after["editor"][name]) for name, weight in before["editor"].items())
+
+
+@pytest.mark.parametrize("on_kernel", [False, True])
+def test_integer_layers_give_nearly_the_same_output_and_gradient(on_kernel):
+    if not (best_kernel() if on_kernel else torch.cpu._is_vnni_supported()):
+        pytest.skip("this CPU does not use them")
+    kind = (lambda layer: KernelLinear(layer, best_kernel())) if on_kernel else Int8Linear
     torch.manual_seed(0)
     layer, x = torch.nn.Linear(64, 96).requires_grad_(False), torch.randn(2, 5, 64, requires_grad=True)
     outputs = [module(x) for module in (layer, kind(layer))]

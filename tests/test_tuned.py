@@ -1,12 +1,6 @@
-"""Both 8-bit engines against plain PyTorch."""
+"""The 8-bit engines against plain PyTorch."""
 
-import logging
-import shutil
-import subprocess
-import sys
 import threading
-import zipfile
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -20,7 +14,8 @@ from model.engine import Engine
 from model.jobs import Options, Rewrite, Score
 from model.networks import Reference, Tuned, choose_networks
 from model.rewriting import rewrite_sentence
-from model.tuned import graph, kernel_build, native, stepper
+from model.tuned import graph, native
+from model.tuned.kernels import Kernel, best_kernel, supported_instructions
 from model.tuned.portable import Portable
 from model.tuned.threads import Lanes, Offered
 
@@ -44,63 +39,19 @@ def reference():
     return AttributeModel(SHIPPED / "sentiment", Reference(torch.device("cpu")))
 
 
-@pytest.fixture(scope="module", params=["default", "portable"])
-def tuned(request, sentiment):
-    return sentiment if request.param == "default" else AttributeModel(SHIPPED / "sentiment", Tuned(Portable()))
-
-
-can_build = pytest.mark.skipif(
-    not (kernel_build.HAS_KERNEL and shutil.which("cc") and torch.cpu._is_vnni_supported()),
-    reason="needs Linux, a C compiler and AVX-512 VNNI",
+@pytest.fixture(
+    scope="module", params=["default", *(supported_instructions()[1:] if best_kernel() else []), "portable"]
 )
+def tuned(request, sentiment):
+    if request.param == "default":
+        return sentiment
+    compiler = Portable() if request.param == "portable" else native.Native(Kernel(request.param), Portable)
+    return AttributeModel(SHIPPED / "sentiment", Tuned(compiler))
 
 
-@can_build
-def test_installing_builds_the_kernel_and_the_cpu_uses_it():
-    assert "kernel" in Tuned().arithmetic
-
-
-def test_without_a_compiler_the_build_goes_on(monkeypatch, tmp_path):
-    monkeypatch.setenv("CC", str(tmp_path / "absent"))
-    assert kernel_build.build(tmp_path) is None
-
-
-@can_build
-@pytest.mark.parametrize("content", [None, b"cut short"])
-def test_without_a_sound_kernel_the_portable_engine_serves_and_says_so(monkeypatch, tmp_path, caplog, content):
-    library = tmp_path / "kernel.so"
-    if content:
-        library.write_bytes(content)
-    monkeypatch.setattr(native, "LIBRARY", library)
-    monkeypatch.setattr(native, "_library", native._library.__wrapped__)
-    monkeypatch.setattr(native, "_warn", logging.getLogger("test").warning)
-    assert "onnxruntime" in Tuned().arithmetic
-    assert "install a C compiler" in caplog.text
-
-
-@pytest.mark.skipif(not (kernel_build.HAS_KERNEL and shutil.which("cc")), reason="needs x86 Linux and a C compiler")
-def test_a_wheel_holds_the_kernel_and_names_its_platform(tmp_path):
-    subprocess.run([sys.executable, "-m", "build", "-nwo", tmp_path, Path(__file__).parents[1]], check=True)
-    (wheel,) = tmp_path.glob("*-linux_x86_64.whl")
-    with zipfile.ZipFile(wheel) as archive:
-        assert [Path(name).name for name in archive.namelist() if name.endswith(".so")] == [native.LIBRARY.name]
-
-
-@can_build
-@pytest.mark.parametrize("count", [*range(1, 14), 25, 97, 200])
-def test_the_kernel_multiplies_each_row_by_itself(count):
-    chance = torch.Generator().manual_seed(0)
-    weight, bias, rows = (torch.randn(shape, generator=chance) for shape in ((40, 48), (40,), (200, 48)))
-    rows[1], rows[2], rows[3] = 0, 7, 1000 * rows[3]
-    linear, rows = native.Linear(weight, bias), rows[:count]
-    together = linear(rows)
-    assert torch.equal(together, torch.cat([linear(row[None]) for row in rows]))
-    assert ((together[:, :40] - rows @ weight.T - bias).abs() <= 0.12 * rows.abs().amax(1, keepdim=True)).all()
-
-
-@can_build
+@pytest.mark.skipif(not best_kernel(), reason="needs the kernel")
 def test_a_base_model_that_the_kernel_cannot_take_goes_to_the_portable_engine(monkeypatch, reference):
-    monkeypatch.setattr(native, "LANES", 8)  # the embedder has 12 heads
+    monkeypatch.setattr(native, "HEADS", 8)  # the embedder has 12
     embedder = Tuned().embedder(reference.architecture.embedder_base)
     assert "Portable" in embedder.network.run.__qualname__
     assert torch.cosine_similarity(embedder(TEXTS), reference.embedder(TEXTS)).mean() > 0.99
@@ -140,8 +91,9 @@ def test_guessing_saves_passes_and_changes_no_likelihood(tuned, monkeypatch):
     z_s, network, passes = tuned.z_s_at(tuned.encode(text).z_f, 3), tuned.editor.network, []
     decode = network.decode
     monkeypatch.setattr(network, "decode", lambda *inputs: passes.append(1) or decode(*inputs))
+    monkeypatch.setattr(network, "guesses", True)
     guessed, few = dict(tuned.decode("editor", z_s, text, False, 10, CLOSE, 0)), len(passes)
-    monkeypatch.setattr(stepper.TreeStepper, "_guess", lambda *_: None)
+    monkeypatch.setattr(network, "guesses", False)
     stepped = dict(tuned.decode("editor", z_s, text, False, 10, CLOSE, 0))
     assert few < 0.75 * (len(passes) - few)
     best = max(stepped, key=stepped.get)
@@ -187,7 +139,9 @@ def test_offered_work_is_done_once_by_an_idle_lane_or_else_by_its_owner():
 @pytest.mark.parametrize("cores", [1, 3])
 def test_a_batch_gives_what_its_jobs_give_alone(monkeypatch, cores):
     threads, sizes, run = torch.get_num_threads(), set(), native._Packed.run
-    monkeypatch.setattr(native._Packed, "run", lambda self, parts: sizes.add(len(parts)) or run(self, parts))
+    monkeypatch.setattr(
+        native._Packed, "run", lambda self, parts, helped: sizes.add(len(parts)) or run(self, parts, helped)
+    )
     try:
         engine = Engine({"sentiment": find_checkpoints()["sentiment"]}, "cpu", cores)
     finally:
@@ -197,7 +151,7 @@ def test_a_batch_gives_what_its_jobs_give_alone(monkeypatch, cores):
     assert results == [engine.run([job])[0] for job in jobs]
     assert results == [rewrite_sentence(engine.models["sentiment"], text, (-2.0, 3.0), Options()) for text in TEXTS]
     assert isinstance(failed, KeyError)
-    assert not native.kernel_is_usable() or max(sizes) > 1  # they did share passes
+    assert not best_kernel() or max(sizes) > 1  # they did share passes
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

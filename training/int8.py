@@ -9,7 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from model.pretrained import compute_dtype
-from model.tuned.native import PANEL, Linear, kernel_is_usable
+from model.tuned.kernels import Kernel, best_kernel
+from model.tuned.native import PANEL, Linear
 
 
 def _quantise(rows: Tensor) -> tuple[Tensor, Tensor]:
@@ -58,11 +59,11 @@ class _KernelProduct(torch.autograd.Function):
 
 
 class KernelLinear(nn.Module):
-    def __init__(self, layer: nn.Linear) -> None:
+    def __init__(self, layer: nn.Linear, kernel: Kernel) -> None:
         super().__init__()
         weight = layer.weight.data.float()
-        self.forwards = Linear(weight, layer.bias.data.float())
-        self.backwards = Linear(weight.T, torch.zeros(layer.in_features))
+        self.forwards = Linear(kernel, weight, layer.bias.data.float())
+        self.backwards = Linear(kernel, weight.T, torch.zeros(layer.in_features))
 
     def forward(self, x: Tensor) -> Tensor:
         product = _KernelProduct.apply(x.flatten(0, -2), self)  # type: ignore[no-untyped-call]
@@ -73,10 +74,10 @@ def hasten(network: nn.Module, device: torch.device) -> None:
     """Swap in integer layers where the hardware gains by it. The kernel is the faster, but has one thread."""
     if device.type != "cpu" or not torch.cpu._is_vnni_supported():
         return
-    alone = kernel_is_usable() and torch.get_num_threads() == 1
+    kernel = best_kernel() if torch.get_num_threads() == 1 else None
     for name, layer in list(network.named_modules()):
         if isinstance(layer, nn.Linear):
-            if alone and layer.in_features % PANEL == layer.out_features % PANEL == 0:
-                network.set_submodule(name, KernelLinear(layer))
+            if kernel and layer.in_features % PANEL == layer.out_features % PANEL == 0:
+                network.set_submodule(name, KernelLinear(layer, kernel))
             elif compute_dtype(device) == torch.float32:
                 network.set_submodule(name, Int8Linear(layer))

@@ -33,6 +33,7 @@ class TunedBart:
     def __init__(self, compiler: Compiler, name: str, deltas: Mapping[str, Tensor]) -> None:
         weights = BaseWeights(name, deltas)
         self.config = config = weights.config
+        self.guesses = compiler.guesses
         self._words = shared_table(name, "shared.weight").numpy()
         self.encoder_positions, self.decoder_positions = (
             shared_table(name, f"{side}.embed_positions.weight")[_FIRST_POSITION:].numpy()

@@ -9,19 +9,24 @@ import sys
 from pathlib import Path
 
 SOURCE = Path(__file__).with_name("kernel.c")
-LIBRARY = SOURCE.with_name(f"kernel-{hashlib.sha256(SOURCE.read_bytes()).hexdigest()[:8]}.so")  # never a stale one
-FLAGS = ("-O2", "-shared", "-fPIC", "-Wl,-Bsymbolic", "-mavx512f", "-mavx512vnni", "-mfma")
+FLAGS = ("-O2", "-shared", "-fPIC", "-pthread", "-Wl,-Bsymbolic", "-mfma")
+INSTRUCTIONS = {"avx512": ("-mavx512f", "-mavx512vnni"), "avx2": ("-mavx2",)}  # the fastest first
 HAS_KERNEL = (sys.platform, platform.machine()) == ("linux", "x86_64")
 
 
-def build(folder: Path) -> Path | None:
-    """None where it cannot be built; the service then uses ONNX Runtime."""
-    if not HAS_KERNEL:
-        return None
-    partial, compiler = folder / "kernel-partial.so", shlex.split(os.environ.get("CC", "cc"))
-    try:
-        subprocess.run([*compiler, *FLAGS, "-o", str(partial), str(SOURCE), "-lm"], check=True)
-    except (OSError, subprocess.CalledProcessError) as error:
-        print(f"ctvae will run without its AVX-512 kernel: {error}", file=sys.stderr)
-        return None
-    return partial.replace(folder / LIBRARY.name)
+def library_name(instructions: str) -> str:
+    """It holds a hash of the sources, so that a stale library is never loaded."""
+    sources = b"".join(path.read_bytes() for path in sorted(SOURCE.parent.glob("*.[ch]")))
+    return f"kernel-{instructions}-{hashlib.sha256(sources).hexdigest()[:8]}.so"
+
+
+def build(folder: Path) -> list[Path]:
+    """The libraries that could be built. Without one for its CPU, the service uses ONNX Runtime."""
+    partial, compiler, built = folder / "kernel-partial.so", shlex.split(os.environ.get("CC", "cc")), []
+    for instructions, flags in INSTRUCTIONS.items() if HAS_KERNEL else ():
+        try:
+            subprocess.run([*compiler, *FLAGS, *flags, "-o", str(partial), str(SOURCE), "-lm"], check=True)
+            built.append(partial.replace(folder / library_name(instructions)))
+        except (OSError, subprocess.CalledProcessError) as error:
+            print(f"ctvae will run without its {instructions} kernel: {error}", file=sys.stderr)
+    return built

@@ -52,6 +52,7 @@ class Decoder(Protocol):
 
 class Compiler(Protocol):
     name: str
+    guesses: bool  # whether a pass costs so much more than a token that it pays to guess tokens
 
     def encoder(self, stack: Stack) -> Encoder: ...
 

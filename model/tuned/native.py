@@ -1,10 +1,8 @@
 """Runs a stack on kernel.c."""
 
 import ctypes
-import logging
 from collections.abc import Callable, Sequence
 from ctypes import Structure, c_float, c_long, c_void_p
-from functools import cache
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -12,22 +10,23 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from model.tuned.kernel_build import HAS_KERNEL, LIBRARY
+from model.tuned.kernels import Kernel
 from model.tuned.layers import Array, Block, Compiler, Decoder, Encoder, Stack
 from model.tuned.sharing import Pass
 from model.tuned.weights import return_memory
 
-LANES, PANEL = 16, 32
+LANES, PANEL, HEADS = 16, 32, 16  # the widest kernel's
 TOKENS_AT_ONCE = 256  # of one job's texts, which bounds a pass's memory
 PATIENCE = 1e-9  # seconds that a pass may be put off, for each weight that it reads
-_warn = cache(logging.getLogger("ctvae").warning)  # once
 
 
 def _struct(**fields: Any) -> Any:
     return type("Struct", (Structure,), {"_fields_": list(fields.items())})
 
 
-_Linear = _struct(weights=c_void_p, scale=c_void_p, sum=c_void_p, bias=c_void_p, inputs=c_long, outputs=c_long)
+_Linear = _struct(
+    **dict.fromkeys(("weights", "scale", "sum", "bias", "excess"), c_void_p), inputs=c_long, outputs=c_long
+)
 _Norm = _struct(gain=c_void_p, shift=c_void_p)
 _Block = _struct(into=_Linear, out=_Linear, norm=_Norm)
 _Layer = _struct(own=_Block, cross=_Block, feed=_Block)
@@ -41,27 +40,6 @@ def _address(array: Array | None, kind: Any = np.float32) -> int | None:
     return None if array is None else array.ctypes.data
 
 
-@cache
-def _library() -> ctypes.CDLL:
-    library, pointer, count = ctypes.CDLL(str(LIBRARY)), c_void_p, c_long
-    library.pack.argtypes = [pointer, pointer, count]
-    library.product.argtypes = [pointer, pointer, count, pointer]
-    library.run.argtypes = [pointer, pointer, count, pointer, pointer]
-    library.likeliest.argtypes = [pointer, pointer, pointer, count, count, pointer, count, count, pointer, pointer]
-    return library
-
-
-def kernel_is_usable() -> bool:
-    if not (HAS_KERNEL and torch.cpu._is_vnni_supported()):
-        return False
-    try:
-        _library()
-    except OSError as error:
-        _warn(f"this CPU could rewrite twice as fast: install a C compiler, and then ctvae again ({error})")
-        return False
-    return True
-
-
 def _aligned(size: int) -> Array:
     room = np.empty(size + 64, np.int8)
     return room[-room.ctypes.data % 64 :]
@@ -70,29 +48,29 @@ def _aligned(size: int) -> Array:
 class Linear:
     """A linear layer as the kernel reads it, at the start of `room`. Its outputs are filled up to a whole panel."""
 
-    def __init__(self, weight: Tensor, bias: Tensor, room: Array | None = None) -> None:
+    def __init__(self, kernel: Kernel, weight: Tensor, bias: Tensor, room: Array | None = None) -> None:
         floats, (rows, inputs) = weight.contiguous().numpy(), weight.shape
         assert inputs % LANES == 0
         outputs = rows + -rows % PANEL
         self.bytes = (_aligned(outputs * inputs) if room is None else room)[: outputs * inputs]
-        self._floats = np.zeros((3, outputs), np.float32)
+        self._kernel, self._floats = kernel, np.zeros((4, outputs), np.float32)
         self._floats[2, :rows] = bias.numpy()
         self.struct = _Linear(_address(self.bytes, np.int8), *map(_address, self._floats), inputs, outputs)
-        _library().pack(ctypes.addressof(self.struct), _address(floats), rows)
+        kernel.library.pack(ctypes.addressof(self.struct), _address(floats), rows)
 
     def __call__(self, x: Tensor) -> Tensor:
         """x: (rows, inputs)"""
         assert x.shape[1:] == (self.struct.inputs,)
         x, y = x.float().contiguous(), torch.empty(len(x), self.struct.outputs, dtype=torch.float32)
-        _library().product(ctypes.addressof(self.struct), x.data_ptr(), len(x), y.data_ptr())
+        self._kernel.library.product(ctypes.addressof(self.struct), x.data_ptr(), len(x), y.data_ptr())
         return y
 
 
 class _Packed:
     """A stack's weights as the kernel reads them. It owns all that the structs point to."""
 
-    def __init__(self, stack: Stack) -> None:
-        self._weights, self._kept = stack.weights, list[object]()
+    def __init__(self, kernel: Kernel, stack: Stack) -> None:
+        self._kernel, self._weights, self._kept = kernel, stack.weights, list[object]()
         blocks = [block for layer in stack.layers for block in layer if block]
         size = sum(stack.weights.size(f"{name}.weight") for block in blocks for name in (*block.projections, block.out))
         width = stack.weights.size(f"{stack.entry}.weight")
@@ -102,21 +80,24 @@ class _Packed:
         last = self._linear(*stack.exit) if stack.exit else _Linear()
         sizes = len(stack.layers), stack.heads, width
         self.struct = _Stack(self._norm(stack.entry), ctypes.addressof(self._layers), last, *sizes, stack.epsilon)
-        self.size, self.address = size, ctypes.addressof(self.struct)
+        self._size, self.address = size, ctypes.addressof(self.struct)
         return_memory()
 
-    def run(self, parts: Sequence[_Rows]) -> list[tuple[Array, Array]]:
+    def shared(self, patience: float) -> Pass[_Rows, tuple[Array, Array]]:
+        return Pass(self.run, patience * self._size, takes_help=not self._kernel.waits_for_weights)
+
+    def run(self, parts: Sequence[_Rows], helped: bool) -> list[tuple[Array, Array]]:
         """For each part, its last states and the exit's outputs."""
         x, texts = np.concatenate([rows for rows, _ in parts]), [text for _, own in parts for text in own]
         y = np.empty((len(x), self.struct.exit.outputs), np.float32)
         exits = _address(y) if y.size else None
-        if not _library().run(self.address, _address(x), len(x), (_Text * len(texts))(*texts), exits):
+        if not self._kernel.library.run(self.address, _address(x), len(x), (_Text * len(texts))(*texts), exits, helped):
             raise MemoryError
         ends = accumulate((len(rows) for rows, _ in parts), initial=0)
         return [(x[start:end], y[start:end]) for start, end in pairwise(ends)]
 
     def _linear(self, weight: Tensor, bias: Tensor) -> Any:
-        self._kept.append(linear := Linear(weight, bias, self._room))
+        self._kept.append(linear := Linear(self._kernel, weight, bias, self._room))
         self._room = self._room[len(linear.bytes) :]
         return linear.struct
 
@@ -132,24 +113,23 @@ class _Packed:
 
 
 class Native:
-    name = LIBRARY.stem
-
-    def __init__(self, otherwise: Callable[[], Compiler]) -> None:
+    def __init__(self, kernel: Kernel, otherwise: Callable[[], Compiler]) -> None:
         """`otherwise` is for a base model whose sizes the kernel does not take."""
-        self._otherwise = otherwise
+        self._kernel, self._otherwise = kernel, otherwise
+        self.name, self.guesses = kernel.name, kernel.waits_for_weights
 
     @staticmethod
     def fits(stack: Stack) -> bool:
-        """A head must be whole vectors, and the heads must fit one vector."""
+        """A head must be whole vectors."""
         width = stack.weights.size(f"{stack.entry}.weight")
         inner = stack.weights.size(f"{stack.layers[0].feed.projections[0]}.bias")
-        return stack.heads <= LANES and not (width % (LANES * stack.heads) or width % PANEL or inner % PANEL)
+        return stack.heads <= HEADS and not (width % (LANES * stack.heads) or width % PANEL or inner % PANEL)
 
     def encoder(self, stack: Stack) -> Encoder:
         if not self.fits(stack):
             return self._otherwise().encoder(stack)
-        packed = _Packed(stack)
-        run, exits = Pass(packed.run, PATIENCE * packed.size), packed.struct.exit.outputs
+        packed = _Packed(self._kernel, stack)
+        run, exits = packed.shared(PATIENCE), packed.struct.exit.outputs
 
         def encode(embedded: Array, mask: Array) -> Array:
             states = np.zeros((*mask.shape, exits or packed.struct.width), np.float32)
@@ -166,8 +146,8 @@ class Native:
         if not self.fits(stack):
             return self._otherwise().decoder(stack)
         assert stack.exit
-        packed, listed = _Packed(stack), len(stack.exit[0])
-        run = Pass(packed.run, 4 * PATIENCE * packed.size)
+        packed, listed = _Packed(self._kernel, stack), len(stack.exit[0])
+        run = packed.shared(4 * PATIENCE)
 
         def decode(
             embedded: Array, seen: Array, store: Array, source: Array, further: Array, count: int
@@ -177,7 +157,7 @@ class Native:
             x, made = run((embedded, [text]))
             best, places = np.empty((rows, count), np.float32), np.empty((rows, count), np.int64)
             logits = _address(x), _address(made), rows, listed, _address(further), len(further)
-            _library().likeliest(packed.address, *logits, count, _address(best), _address(places, np.int64))
+            self._kernel.library.likeliest(packed.address, *logits, count, _address(best), _address(places, np.int64))
             return best, places
 
         return decode

@@ -17,6 +17,7 @@ def _bias(seen: Array) -> Array:
 
 class Portable:
     name = f"onnxruntime {version('onnxruntime')}"
+    guesses = True
 
     def __init__(self) -> None:
         start_threads(torch.get_num_threads())

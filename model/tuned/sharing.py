@@ -1,7 +1,8 @@
 """Lets more jobs run than there are cores, so that those waiting for one network share a pass over its weights.
 
 A job holds a core while it runs Python, and gives it up to wait for a pass. A pass is put off while there is other
-work, for longer the more weights it reads, and so gathers company. A job alone never waits.
+work, for longer the more weights it reads, and so gathers company. A job alone never waits, and a core that
+would be idle may help with its pass.
 """
 
 import threading
@@ -19,12 +20,13 @@ _job = threading.local()
 
 @dataclass(eq=False)
 class Pass(Generic[In, Out]):
-    run: Callable[[Sequence[In]], Sequence[Out]]  # no output may depend on the other inputs
+    run: Callable[[Sequence[In], bool], Sequence[Out]]  # no output may depend on the other inputs, or on being helped
     patience: float  # seconds for which later passes without any go first
+    takes_help: bool = False  # from a second core
 
     def __call__(self, inputs: In) -> Out:
         cores: Cores | None = getattr(_job, "cores", None)
-        return cores.share(self, inputs) if cores else self.run([inputs])[0]
+        return cores.share(self, inputs) if cores else self.run([inputs], False)[0]
 
 
 def _held() -> threading.Lock:
@@ -92,21 +94,24 @@ class Cores:
 
     def _lead(self, shared: Pass[Any, Any], leader: _Turn) -> None:
         turns, leader.leads = leader.leads, ()
+        with self._lock:
+            helped = shared.takes_help and self._free > 0
+            self._free -= helped
         try:
-            outcomes = shared.run([turn.inputs for turn in turns])
+            outcomes = shared.run([turn.inputs for turn in turns], helped)
         except Exception as error:  # it may be the fault of one, or of their size together
             outcomes = [error] if len(turns) == 1 else [_alone(shared, turn.inputs) for turn in turns]
         for turn, outcome in zip(turns, outcomes, strict=True):
             turn.outcome = outcome
         with self._lock:
             self._ready += reversed(turns)
-            self._free += 1
+            self._free += 1 + helped
             self._hand_out()
 
 
 def _alone(shared: Pass[In, Out], inputs: In) -> Out | Exception:
     try:
-        return shared.run([inputs])[0]
+        return shared.run([inputs], False)[0]
     except Exception as error:
         return error
 

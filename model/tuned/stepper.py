@@ -1,8 +1,8 @@
 """The editor's decoder over a tree of prefixes.
 
-A pass costs as much in reading the weights as some sixteen tokens cost in arithmetic. Most of a rewrite is copied, so
-each pass also reads the source tokens that each beam is likely to copy next; a step whose beams were all guessed needs
-no pass. Guesses change the time taken, never the probabilities.
+With VNNI, a pass costs as much in reading the weights as some sixteen tokens cost in arithmetic. Most of a rewrite is
+copied, so each pass also reads the source tokens that each beam is likely to copy next; a step whose beams were all
+guessed needs no pass. Guesses change the time taken, never the probabilities.
 """
 
 from collections.abc import Sequence
@@ -86,7 +86,9 @@ class TreeStepper:
         beams = []
         for token, parent in zip(tokens, (self.beams[index] for index in parents), strict=True):
             if token not in parent.children:
-                self._guess(self._extend(parent, token), parent)
+                child = self._extend(parent, token)
+                if self.network.guesses:
+                    self._guess(child, parent)
             beams.append(parent.children[token])
         self.beams = beams
         if self.unread:
