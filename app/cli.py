@@ -210,7 +210,7 @@ def train(
     scorer_steps: Annotated[int | None, Option(min=1)] = None,
     rescore_steps: Annotated[int | None, Option(min=1, help="With --init, train its scorer further too.")] = None,
     vae_steps: Annotated[int | None, Option(min=1)] = None,
-    editor_steps: Annotated[int | None, Option(min=1)] = None,
+    editor_steps: Annotated[int | None, Option(min=0, help="0 keeps the editor of --init.")] = None,
     text_column: TextColumn = None,
     score_column: ScoreColumn = None,
     label_column: LabelColumn = None,
@@ -242,7 +242,7 @@ def train(
 
     steps = {"scorer_steps": scorer_steps, "vae_steps": vae_steps, "editor_steps": editor_steps}
     steps["rescore_steps"] = rescore_steps
-    settings = PRESETS[preset].model_copy(update={name: count for name, count in steps.items() if count})
+    settings = PRESETS[preset].model_copy(update={name: count for name, count in steps.items() if count is not None})
     shape = settings.architecture.model_copy(update={"reversible": reversible})
     settings = settings.model_copy(update={"architecture": shape, "verdict_share": verdict_share})
     pipeline.train(corpus, settings, out, seed, start, judged)

@@ -72,12 +72,12 @@ class KernelLinear(nn.Module):
 
 def hasten(network: nn.Module, device: torch.device) -> None:
     """Swap in integer layers where the hardware gains by it. The kernel is the faster, but has one thread."""
-    if device.type != "cpu" or not torch.cpu._is_vnni_supported():
+    if device.type != "cpu":
         return
     kernel = best_kernel() if torch.get_num_threads() == 1 else None
     for name, layer in list(network.named_modules()):
         if isinstance(layer, nn.Linear):
             if kernel and layer.in_features % PANEL == layer.out_features % PANEL == 0:
                 network.set_submodule(name, KernelLinear(layer, kernel))
-            elif compute_dtype(device) == torch.float32:
+            elif torch.cpu._is_vnni_supported() and compute_dtype(device) == torch.float32:
                 network.set_submodule(name, Int8Linear(layer))

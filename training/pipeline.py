@@ -24,9 +24,9 @@ from training.examples import Example, draw_contrasts, draw_examples
 from training.features import Features, extract_features
 from training.int8 import hasten
 from training.latent_phase import build_vocabulary, calibrate_z_a, train_flow, train_vae
-from training.loop import Run
+from training.loop import Run, draw
 from training.presets import Preset
-from training.rescore import refit_posterior
+from training.rescore import ANCHORS, refit_posterior
 from training.rounds import run_round
 from training.scorer_phase import calibrate_scores, grade_miss, train_scorer
 from training.unpaired_phase import Space, train_without_pairs
@@ -164,10 +164,14 @@ def _run_phases(
     if init and preset.architecture.reviewer_rank:
         weights["reviewer"] = init.weights["reviewer"]
     keeps_flow = init and init.manifest.architecture.reversible == preset.architecture.reversible
+    keeps_editor = not preset.editor_steps
     needed = replace(corpus.train, rated=[]) if keeps_flow else corpus.train  # the editor needs no features of it
-    texts = [rated.text for rated in (*needed.sentences(), *corpus.held_out.sentences(), *_validation(corpus))]
+    texts = [rated.text for rated in (*needed.sentences(), *corpus.held_out.sentences())] + verdicts.texts()
     texts += [text for rows in (corpus.train, corpus.held_out) for pair in _pairs(rows) for text in pair]
-    features = extract_features(run, corpus.attribute, preset.architecture, weights["scorer"], texts + verdicts.texts())
+    if keeps_flow and keeps_editor:
+        texts = draw(texts, ANCHORS, run.random("anchors"))
+    texts += [rated.text for rated in _validation(corpus)]
+    features = extract_features(run, corpus.attribute, preset.architecture, weights["scorer"], texts)
     if init and not keeps_flow:
         latent = Latent(*replace_flow(run, init, needed.sentences(), _validation(corpus), features, preset), features)
     elif init:
@@ -177,7 +181,9 @@ def _run_phases(
     weights["vae"] = deltas(latent.vae)
     figures = _validate(corpus, latent)
     run.progress.console.print(f"validation: {figures}")
-    if preset.architecture.editor_base:
+    if preset.architecture.editor_base and init and keeps_editor:
+        weights["editor"] = init.weights["editor"]
+    elif preset.architecture.editor_base:
         start = init.weights.get("editor") if init else None
         weights["editor"], more = _fit_editor(run, corpus, verdicts, latent, preset, weights["scorer"], start)
         figures |= more
@@ -201,6 +207,8 @@ def train(
     """With `init`, keep its scorer and latent space and train its editor further, or for CTVAE-NR replace its flow."""
     if preset.rescore_steps and not (init and preset.architecture.reversible):
         raise DataError("--rescore-steps trains a checkpoint's scorer further: it needs --init, and keeps the flow")
+    if not (preset.editor_steps or preset.rescore_steps):
+        raise DataError("--editor-steps 0 keeps a checkpoint's editor: it needs --init and --rescore-steps")
     if init and not preset.architecture.reversible:
         preset = ablation_preset(preset, init)
     elif init:
