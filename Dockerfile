@@ -31,7 +31,8 @@ FROM dependencies AS package
 RUN apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev && rm -rf /var/lib/apt/lists/*
 COPY . .
 RUN uv pip install --no-deps --prefix /opt/package . \
-    && { [ "$(uname -m)" != x86_64 ] || ls /opt/package/lib/*/site-packages/model/tuned/kernel-*.so; }
+    && { [ "$(uname -m)" != x86_64 ] || ls /opt/package/lib/*/site-packages/model/tuned/kernel-avx512-*.so \
+        /opt/package/lib/*/site-packages/model/tuned/kernel-avx2-*.so; }
 
 FROM base
 RUN useradd --uid 10001 --no-create-home --home-dir /tmp --shell /usr/sbin/nologin ctvae

@@ -6,7 +6,7 @@ import regex
 
 from model.lexicon import WORD
 
-HEADLINE_WORDS = 4
+HEADLINE_CAPITALS = 3  # after its first word
 _MINOR_WORD = regex.compile(r"(?i)a[nst]?|the|and|but|n?or|for|of|in|on|to|by|vs?")
 _ENDING = regex.compile(r"[.,;:!?]*$")
 _COMMON_OPENER = regex.compile(r"(?:The|An?|This|That|My|Your?|Our|We|They|It)\b(?='?\p{Ll}* \p{Ll})")
@@ -22,10 +22,11 @@ def _is_title_case(text: str) -> bool:
 
 
 def is_headline(text: str) -> bool:
-    """In Title Case, and too long to be a name alone. "Lyon won at Real Madrid" is not."""
+    """In Title Case, and with more capitals than a name or two explain. "Off to Paris for Christmas!" is not."""
     words = [word for word in WORD.findall(text) if word[0].isalpha()]
     titled = all(not word.islower() or _MINOR_WORD.fullmatch(word) for word in words)
-    return titled and len(words) >= HEADLINE_WORDS and not (text.islower() or text.isupper() or text.endswith("."))
+    capitals = sum(not word.islower() for word in words[1:])
+    return titled and capitals >= HEADLINE_CAPITALS and not (text.isupper() or text.endswith("."))
 
 
 def in_sentence_case(headline: str, names: Collection[str]) -> str:
@@ -40,16 +41,22 @@ def in_sentence_case(headline: str, names: Collection[str]) -> str:
 
 
 def _in_title_case(headline: str, rewrite: str) -> str:
-    """A word of the headline is as it was there, unless it opens only one of the two."""
-    own = {word.lower(): word for word in WORD.findall(headline)[1:]}
+    """A word of the headline is spelt as it was there, unless it opens only one of the two."""
+
+    def opens(match: regex.Match[str]) -> bool:
+        return not match.start() or match.string[: match.start()].endswith(": ")
+
+    own = [match[0] for match in WORD.finditer(headline) if not opens(match)]
 
     def capitalise(match: regex.Match[str]) -> str:
         word = match[0]
-        if match.start() and word.lower() in own:
-            return own[word.lower()]
-        if match.start() and _MINOR_WORD.fullmatch(word):
-            return word.lower()
-        return word[0].upper() + word[1:] if word.islower() else word
+        titled = word[0].upper() + word[1:] if word.islower() else word
+        if opens(match):
+            return titled
+        spellings = [spelling for spelling in own if spelling.lower() == word.lower()]  # "US" and "Us"
+        if spellings:
+            return next((spelling for spelling in (word, titled) if spelling in spellings), spellings[0])
+        return word.lower() if _MINOR_WORD.fullmatch(word) else titled
 
     return WORD.sub(capitalise, rewrite)
 

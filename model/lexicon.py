@@ -12,7 +12,8 @@ from model.pretrained import count_tokens
 
 WORD = regex.compile(r"[\p{L}\p{M}\d]+(?:['’][\p{L}\p{M}]+)*")
 _INTERJECTION = regex.compile(r"(?i)h+m+|u+[gm]*[hm]+|(?:ha)+h?|y[eu][ap]h?|nah|nope|o+ps|whoa|yikes|omg|lol|lmf?ao")
-_ADJECTIVE = regex.compile(r"\p{L}{3,}(?:ed|ing|ous|less|ish|ful|ive|tic|nic)")
+_ADJECTIVE = regex.compile(r"\p{L}{3,}(?:ous|less|ful|ive|tic|ering)")
+_ADJECTIVE_OR_NAME = r"(?<=\w{4})(?:ed|ing|ish|ic|(?<![aeiou])y)"  # "Waleed", "Manish", "Garrity"
 MIN_FAMILIAR_SHARE = 0.6
 
 
@@ -52,7 +53,7 @@ class Lexicon:
 
     def is_descriptive(self, word: str) -> bool:
         """It ends as an adjective does, and is no well-known name: "Gutless" and "Bossy", but not "Harding"."""
-        shaped = _ADJECTIVE.fullmatch(word) or self._is_formed(word.lower(), r"(?<=\w{3}[^aeiou])y")
+        shaped = _ADJECTIVE.fullmatch(word) or self._is_formed(word.lower(), _ADJECTIVE_OR_NAME)
         return bool(shaped) and not self.is_token(word)
 
     def is_present_tense(self, word: str) -> bool:

@@ -9,6 +9,7 @@ from itertools import pairwise
 import regex
 
 from model.config import Attribute
+from model.habits import is_headline
 from model.lexicon import WORD, Lexicon
 from model.masking import PLACEHOLDER
 
@@ -92,7 +93,8 @@ class Rules:
         words = [word for word in WORD.finditer(bare) if word[0][0].isalpha() and not _SELF.fullmatch(word[0])]
         self.vocabulary = {part for word in self._own.words for part in (word, word.partition("'")[0])}
         small = [word[0] for word in words if word[0].islower()]
-        self.headline = len(words) > 1 and len(small) <= len(words) / 3 and all(len(word) <= 3 for word in small)
+        capitalised = len(words) > 1 and len(small) <= len(words) / 3 and all(len(word) <= 3 for word in small)
+        self.headline = capitalised or is_headline(source)  # a capital then shows no name
         unusual = {word[0] for word in words if not lexicon.is_ordinary(word[0])}
         doubtful = unusual | {word[0] for word in words if self.headline and not word[0].islower()}
         unsure = {word[0] for word in words if word[0].istitle() and not lexicon.is_surely_ordinary(word[0])} - unusual

@@ -33,7 +33,7 @@ SLANG_BELOW = -2.5
 SLANG_WORD_BELOW = -1.8  # for a word alone; of the training edits, it frees half the slang and 4% of what must stay
 _LOSSES = ("name_lost", "number_changed", "rare_word_lost", "keep_lost")
 _CLAUSE_JOINT = regex.compile(r",? (?:and|but|so|yet|though|although) |[,;:] | - ")
-_BEFORE_COMMA = regex.compile(r"\w+(?=,)")
+_NAMED = regex.compile(r"(?i)\w+(?=,| (?:is|was|has|had)\b)")  # "Pickering, you fool", "Pickering is a fool"
 _CONCESSION = regex.compile(r"(?i)\b(?:although|even though|even if|though|despite)\b[^,;:.!?]*")
 Written = list[tuple[str, float]]  # texts and their log-probabilities
 
@@ -85,20 +85,24 @@ class Search:
 
     def survey(self, grades: Sequence[float]) -> None:
         """Explore several grades. One grade's candidates often serve its neighbour, so every other grade goes first."""
-        order = [*grades[::2], *grades[1::2]]
-        ahead = {grade: Offered(partial(self._write, self.source, grade, (), 0)) for grade in order[1:]}
-        try:
-            for index, grade in enumerate(order):
-                if index and self._is_served(grade, order[:index]):
-                    ahead[grade].withdraw()
-                else:
-                    self._first_pass(grade, ahead.get(grade))
-        finally:
-            for offered in ahead.values():
-                offered.withdraw()
+        if grades and self.preserving:
+            _ = self.rules  # before any other thread needs them
+        self._survey(grades[::2], ())
+        self._survey(grades[1::2], grades[::2])
         for grade in grades:
             if grade in self._first_passes:
                 self.explore(grade)
+
+    def _survey(self, grades: Sequence[float], earlier: Sequence[float]) -> None:
+        """A first pass for each grade that is not served. Idle lanes write ahead, and that changes no choice."""
+        unserved = [grade for grade in grades if not (earlier and self._is_served(grade, earlier))]
+        ahead = {grade: Offered(partial(self._write, self.source, grade, (), 0)) for grade in unserved[1:]}
+        try:
+            for grade in unserved:
+                self._first_pass(grade, ahead.get(grade))
+        finally:
+            for offered in ahead.values():
+                offered.withdraw()
 
     def _is_served(self, grade: float, others: Sequence[float]) -> bool:
         best = next(self.ranked(grade))
@@ -199,11 +203,13 @@ class Search:
         graded = zip(words, self.model.grades(words), strict=True)
         loaded = {word for word, grade in graded if (grade > -1 if self.attribute.ceiling else abs(grade) > 1)}
         if self.attribute.ceiling:  # the scorer does not know every insult
-            addressed = set(_BEFORE_COMMA.findall(self.masked.plain))  # "Skelding, you fool"
-            return loaded | set(filter(self.model.lexicon.is_descriptive, set(words) - addressed))
+            named = set(_NAMED.findall(self.masked.plain))
+            return loaded | set(filter(self.model.lexicon.is_descriptive, set(words) - named))
         # What was done, and how, is an opinion's evidence or a report's colour; the things that it is about stay.
-        coloured = self.may_flip or self._reframes
-        return loaded | {word for word in words if coloured and self.model.lexicon.is_inflected(word)}
+        inflected = set(filter(self.model.lexicon.is_inflected, words))
+        if self.may_flip:  # no critic would notice that "the bedding" had gone
+            return loaded | {word for word in inflected if not word.endswith("ing")}
+        return loaded | inflected if self._reframes else loaded
 
     def _decode(
         self, source: str, aim: float, hidden: Sequence[str], count: int, sampling: Sampling, seed: int

@@ -155,6 +155,28 @@ def test_a_headline_is_shown_as_a_sentence_and_comes_back_a_headline(rewrite, ex
     assert follow_habits(headline, rewrite) == expected
 
 
-@pytest.mark.parametrize("text", ["Lyon won at Real Madrid", "Real Madrid", "Hi Priya, I'm Tom.", "IT IS ALL CAPITALS"])
+@pytest.mark.parametrize(
+    ("headline", "rewrite", "expected"),
+    [
+        ("Why the US Hates Us", "Why the US loves us", "Why the US Loves Us"),
+        ("Plan A Is a Total Disaster", "Plan A is a total triumph", "Plan A Is a Total Triumph"),
+        ("Review: The Worst Film of the Year", "Review: the best of the year", "Review: The Best of the Year"),
+    ],
+)
+def test_a_word_keeps_each_of_its_spellings_in_a_headline(headline, rewrite, expected):
+    assert follow_habits(headline, rewrite) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Lyon won at Real Madrid",
+        "Real Madrid",
+        "Hi Priya, I'm Tom.",
+        "IT IS ALL CAPITALS",
+        "I'm in New York!",
+        "Thanks to Priya and Tom!",
+    ],
+)
 def test_capitals_alone_make_no_headline(text):
     assert not is_headline(text)

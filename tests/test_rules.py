@@ -11,6 +11,8 @@ from model.networks import choose_networks
 from model.search import Search
 from model.selection import Candidate, left_behind
 
+NAMES_LIKE_ADJECTIVES = ["Manish", "Hamish", "Waleed", "Saeed", "Mildred", "Xiaoming", "Kipling", "Pickering"]
+
 
 @pytest.fixture
 def search(sentiment):
@@ -46,6 +48,8 @@ def search(sentiment):
         ("Porto beat Braga.", "Sadly, Braga beat Porto.", "name_lost"),
         ("The waiter was rude.", "The waiter Tom was kind.", "name_invented"),
         ("The tagliatelle was bad.", "The pasta was good.", "rare_word_lost"),
+        ("The bedding was filthy.", "The room was spotless.", "rare_word_lost"),
+        ("Death of a Hero in the Rain", "Sad Death of a Hero in the Rain", None),
         ("Awful painters, they dripped on our rug.", "Great painters, they covered our rug.", None),
         ("The food was bad.", "The food was <b>good.", "markup_changed"),
         ("Every encounter I have had with her in this shop was bad.", "Every encounter.", "content_dropped"),
@@ -113,6 +117,8 @@ def test_a_capital_does_not_make_an_insult_a_name():
         ("Dithering trustees shut the hall.", "Trustees shut the hall.", None),
         ("Harding is a useless idiot.", "He is not much help.", "name_lost"),
         ("Garrity is a useless idiot.", "He is not much help.", "name_lost"),
+        *((f"{name} is a useless idiot.", "He is not much help.", "name_lost") for name in NAMES_LIKE_ADJECTIVES),
+        ("Manish Patel is a useless idiot.", "Patel is not much help.", "name_lost"),
         ("Skelding, you idiot, shut the hall.", "Please shut the hall.", "name_lost"),
     ]:
         assert Search(toxicity, Masked(source), Options()).rules.broken_by(rewrite, casual=False) == rule, source

@@ -214,7 +214,7 @@ def train(
     elif init:
         preset = preset.model_copy(update={"architecture": init.manifest.architecture})
     rows, verdicts = corpus.train, verdicts or Verdicts()
-    if verdicts.files and not (preset.architecture.editor_base and _pairs(rows)):
+    if verdicts.files and preset.editor_steps and not (preset.architecture.editor_base and _pairs(rows)):
         raise DataError(
             "--verdicts trains the editor beside ladders or pairs: it needs some, and a model with an editor"
         )
