@@ -12,8 +12,7 @@ from model.config import Architecture, Attribute
 from model.ctvae import join_features
 from model.networks import Reference, Tuned
 from model.pretrained import compute_dtype
-from model.tuned.kernels import best_kernel
-from training.int8 import hasten
+from training.int8 import hasten, training_kernel
 from training.loop import Run
 
 BATCH = 96
@@ -49,7 +48,7 @@ def extract_features(
     name: str = "features",
 ) -> Features:
     ordered = sorted(set(texts), key=lambda text: (len(text), text))
-    on_kernel = run.device.type == "cpu" and torch.get_num_threads() == 1 and best_kernel()  # it has one thread
+    on_kernel = training_kernel(run.device) is not None
     networks = Tuned() if on_kernel else Reference(run.device, compute_dtype(run.device))
     scorer, embedder = networks.scorer(attribute, architecture, weights), networks.embedder(architecture.embedder_base)
     if not on_kernel:

@@ -70,11 +70,16 @@ class KernelLinear(nn.Module):
         return product if x.dim() == 2 else product.unflatten(0, x.shape[:-1])
 
 
+def training_kernel(device: torch.device) -> Kernel | None:
+    """The kernel is faster than torch's products, but has one thread here."""
+    return best_kernel() if device.type == "cpu" and torch.get_num_threads() == 1 else None
+
+
 def hasten(network: nn.Module, device: torch.device) -> None:
-    """Swap in integer layers where the hardware gains by it. The kernel is the faster, but has one thread."""
+    """Swap in integer layers where the hardware gains by it."""
     if device.type != "cpu":
         return
-    kernel = best_kernel() if torch.get_num_threads() == 1 else None
+    kernel = training_kernel(device)
     for name, layer in list(network.named_modules()):
         if isinstance(layer, nn.Linear):
             if kernel and layer.in_features % PANEL == layer.out_features % PANEL == 0:
