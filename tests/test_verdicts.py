@@ -62,6 +62,14 @@ def test_only_a_verdict_that_grades_its_source_teaches_the_scorer(tmp_path):
     assert verdicts.rated(SCALE.model_copy(update={"ceiling": True}))[1].bounds == (0.5, 2.25)
 
 
+def test_a_draft_that_is_off_a_ceiling_teaches_the_scorer_that_it_is_above(tmp_path):
+    drafts = {"unfit": ["Oafish staff.", "Rude stuff."], "faults": ["off_grade", "fact_changed"]}
+    verdicts = read_verdicts([saved(tmp_path, ROW | drafts)], SCALE)
+    rated = verdicts.rated(SCALE.model_copy(update={"ceiling": True}))
+    assert [(row.text, row.bounds) for row in rated] == [("Oafish staff.", (2.75, 4)), ("Kind staff.", (-4, 2.25))]
+    assert not verdicts.rated(SCALE)  # it might be off to either side
+
+
 @torch.no_grad()
 def test_an_edit_is_drafted_at_its_own_grade_and_a_sentence_at_a_far_one(sentiment):
     edit = draft(sentiment, json.dumps(ROW))

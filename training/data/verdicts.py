@@ -20,6 +20,7 @@ from training.data.rows import Rated
 FIT_USED = 2  # the best of a verdict's fit rewrites
 SLACK = 0.25  # of a grade given at a glance
 CEILING_SLACK = 1.5  # a rewrite may be this much milder than its ceiling
+CLEARLY_ABOVE = 0.75  # a reader calls a draft off its grade only when it breaks the ceiling by this much
 
 Text = Annotated[str, AfterValidator(as_text)]
 
@@ -45,9 +46,17 @@ class Verdicts:
         return [text for row in (*self.train, *self.held_out) for text in (row.source, *row.fit[:FIT_USED])]
 
     def rated(self, attribute: Attribute) -> list[Rated]:
-        """The source and the best rewrite of each training verdict that grades its source."""
-        rated = []
+        """The source and the best rewrite of each training verdict that grades its source.
+
+        A draft that is off a ceiling can only be above it, so there it is rated too, beside the best rewrite.
+        """
+        rated, top = [], attribute.max_grade
         for row in self.train:
+            if attribute.ceiling and "off_grade" in row.faults:
+                above = (min(row.grade + CLEARLY_ABOVE, top), top)
+                drafts = zip(row.unfit, row.faults, strict=True)
+                rated += [Rated(text, above, row.tone) for text, fault in drafts if fault == "off_grade"]
+                rated.append(Rated(row.fit[0], (-top, row.grade + SLACK), row.tone))
             if row.source_grade is not None:
                 below = CEILING_SLACK if attribute.ceiling else SLACK
                 rated.append(Rated(row.source, (row.source_grade - SLACK, row.source_grade + SLACK), row.tone))
