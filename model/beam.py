@@ -40,6 +40,7 @@ class Sampling:
 
 WIDE = Sampling(temperature=0.2, compete=True, patience=1.0)  # near to beam search: for rewriting
 CLOSE = Sampling(temperature=0.2, compete=True, patience=1.0, margin=3.0)  # selection seldom takes anything less likely
+NARROW = Sampling(temperature=0.2, compete=True, patience=1.0, margin=1.5)  # the same, where likelihood counts most
 FREE = Sampling(temperature=0.75, compete=False, patience=0.5)  # competing beams all end at one stock sentence
 
 

@@ -14,6 +14,7 @@ WORD = regex.compile(r"[\p{L}\p{M}\d]+(?:['’][\p{L}\p{M}]+)*")
 _INTERJECTION = regex.compile(r"(?i)h+m+|u+[gm]*[hm]+|(?:ha)+h?|y[eu][ap]h?|nah|nope|o+ps|whoa|yikes|omg|lol|lmf?ao")
 _ADJECTIVE = regex.compile(r"\p{L}{3,}(?:ous|less|ful|ive|tic|ering)")
 _ADJECTIVE_OR_NAME = r"(?<=\w{4})(?:ed|ing|ish|ic|(?<![aeiou])y)"  # "Waleed", "Manish", "Garrity"
+_ADVERB = regex.compile(r"\p{L}{4,}(?:[ai]b|ed|ous|ful|less|ive|ical|[ae]nt|(?<!tt)ing)ly")
 MIN_FAMILIAR_SHARE = 0.6
 
 
@@ -55,6 +56,10 @@ class Lexicon:
         """It ends as an adjective does, and is no well-known name: "Gutless" and "Bossy", but not "Harding"."""
         shaped = _ADJECTIVE.fullmatch(word) or self._is_formed(word.lower(), _ADJECTIVE_OR_NAME)
         return bool(shaped) and not self.is_token(word)
+
+    def is_adverb(self, word: str) -> bool:
+        """It ends as only an adverb does: "Regrettably" and "Annoyingly", but not "Kimberly" or "Mattingly"."""
+        return bool(_ADVERB.fullmatch(word))
 
     def is_present_tense(self, word: str) -> bool:
         """Or a plural, of a common word: "Ratifies", "Commences"."""

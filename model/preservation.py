@@ -31,6 +31,7 @@ _SHORT_DATE = regex.compile(r"(?i)\b(?:mon|tues?|weds|thu(?:rs?)?|fri|jan|feb|ap
 _NEAR_DAYS = regex.compile(  # a group for each, in any register
     r"(?i)\b(?:((?:to?|2)day|tdy)|((?:to|2)ni(?:ght|te)|this evening)|((?:to|2)mor+ow?|tmrw?)|(yest(?:erday)?|yday))\b"
 )
+_BEFORE_AN_HOUR = regex.compile(r"at|by|from|till?|until|before|b4|after|around")
 _SMILEY = regex.compile(r"[:;]-?[()]")
 _OPENING = regex.compile(r"""(?:^|[.!?:]\s|["(])[\s"'(.-]*$""")
 _MARKUP = set("{}[]<>*_`|\\#@\ufffd")
@@ -152,8 +153,15 @@ class Rules:
         return None
 
     def _after(self, digit: str) -> list[str]:
-        following = [b for a, b in pairwise(WORD.findall(self.source.lower())) if a == digit]
-        return [*following, *(["you", "your"] if {"u", "ur"} & set(following) else [])] or ["$^"]
+        """The words that may follow `digit` once it is spelt as "to" or "for"."""
+        words = ["", *WORD.findall(self.source.lower())]
+        triples = zip(words, words[1:], words[2:], strict=False)
+        following = [
+            after for before, word, after in triples if word == digit and not _BEFORE_AN_HOUR.fullmatch(before)
+        ]
+        spelt = ["you", "your"] if {"u", "ur"} & set(following) else []
+        spelt += ["today", "tonight", "tomorrow"] if any(map(_NEAR_DAYS.fullmatch, following)) else []
+        return [*following, *spelt] or ["$^"]
 
     def _names(self, rewrite: str, casual: bool) -> str | None:
         position = 0

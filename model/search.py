@@ -7,7 +7,7 @@ from functools import partial
 import regex
 
 from model.attribute_model import AttributeModel
-from model.beam import CLOSE, WIDE, Sampling
+from model.beam import CLOSE, NARROW, WIDE, Sampling
 from model.habits import follow_habits, in_sentence_case, is_headline, is_shouted, undo_title_case
 from model.jobs import Options
 from model.lexicon import WORD
@@ -22,7 +22,6 @@ CLOSE_ENOUGH = 0.5  # a source within this of the grade is left alone
 RETRY_BEYOND = 0.7
 SERVES_WITHIN = 0.3
 SOURCE_LOG_PROB = -8.0  # the source competes as a fairly unlikely candidate
-GRADED_AT_ONCE = 3
 SHORT_WORDS = 6
 UNREVIEWED_WORDS = 11  # in so short an opinion the reviewer doubts sound flips, and would double the time
 MIN_ENTAILMENT = 0.5
@@ -57,6 +56,7 @@ class Search:
         self.preserving = options.decoder == "editor"
         self.tone = model.calibration.has_tone and (options.mode == "tone" or self.encoding.reported)
         self.may_flip = not (self.tone or options.mode == "tone" or self.attribute.keeps_meaning)
+        self._first_sampling = WIDE if not self.preserving else CLOSE if self.attribute.keeps_meaning else NARROW
         self._reviewer = model.reviewer if self._is_reviewed() else None
         # A report in loaded words must lose them, and only the reviewer can tell them from its facts.
         self._reframes = bool(self._reviewer) and self.tone and options.mode != "tone" and abs(self.encoding.grade) > 1
@@ -126,12 +126,15 @@ class Search:
             assert best.grade is not None
             error = grade - best.grade
             near = attempt or self.attribute.ceiling or abs(error) <= RETRY_BEYOND
+            narrow = not attempt and self._first_sampling is NARROW
             if left_behind(best, grade) > 0.5 and best is not start and best is not self.source:
                 start = best  # edit the edit
             elif near and reaches(self.attribute, best.grade, grade):
                 return
             elif not hidden and (at_risk := self._at_risk(fresh)):
                 hidden = at_risk
+            elif narrow and (abs(aim) == top or all(found.rejected for found in fresh)):
+                continue  # pushing the aim would not help, and a beam that was dropped may
             elif aim != (pushed := min(max(aim + min(max(1.3 * error, -1.5), 1.5), -top), top)):
                 aim = pushed
             elif best is not start:
@@ -162,7 +165,7 @@ class Search:
             queue.sort(key=lambda candidate: cost(self.attribute, candidate, grade))
             best = queue[0]
             if best.grade is None:
-                self._grade([candidate for candidate in queue if candidate.grade is None][:GRADED_AT_ONCE])
+                self._grade([best])
             elif best.similarity is None:
                 self._compare([best])
             elif best.clause_grades is None:
@@ -195,9 +198,9 @@ class Search:
         """The words that carry the attribute by themselves."""
         if self.attribute.restyles:
             # Slang, typos and learned words may go. In casual text, a word that BERT knows whole is a name or a thing.
-            casual, tokenizer = self.encoding.grade < -1, self.model.scorer.tokenizer
+            casual, tokenizer, lexicon = self.encoding.grade < -1, self.model.scorer.tokenizer, self.model.lexicon
             things = {word for word in words if not word.islower() or (casual and count_tokens(tokenizer, word) == 1)}
-            held = [word for word in words if word in things and not self.model.lexicon.is_ordinary(word)]
+            held = [word for word in sorted(things) if not (lexicon.is_ordinary(word) or lexicon.is_adverb(word))]
             graded = zip(held, self.model.grades(held), strict=True)
             return set(words) - {word for word, grade in graded if grade >= SLANG_WORD_BELOW}
         graded = zip(words, self.model.grades(words), strict=True)
@@ -233,14 +236,13 @@ class Search:
             text = PLACEHOLDER.sub(lambda match: fields.get(match[0], match[0]), text)
             if self.preserving:
                 text = undo_title_case(self.masked.plain, text, self.model.lexicon.is_ordinary)
-            if headline and not follows and not text[0].islower():  # only texting is no headline
-                text = follow_habits(self.masked.plain, text)
-            yield follow_habits(self.masked.plain, text) if follows else text, log_prob
+            stays_headline = headline and not text[0].islower()  # only texting is none
+            yield follow_habits(self.masked.plain, text) if follows or stays_headline else text, log_prob
 
     def _write(self, start: Candidate, aim: float, hidden: Sequence[str], attempt: int) -> Written:
         """Changes nothing, so any thread may run it."""
         so_far = 0.0 if start is self.source else start.log_prob
-        sampling, seed = CLOSE if self.preserving and not attempt else WIDE, self.options.seed + attempt
+        sampling, seed = WIDE if attempt else self._first_sampling, self.options.seed + attempt
         written = self._decode(start.plain, aim, hidden, self.options.candidates, sampling, seed)
         return [(plain, so_far + log_prob) for plain, log_prob in written]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from model.config import Attribute
 from model.faults import Review
@@ -9,19 +10,29 @@ from model.faults import Review
 TOLERANCE = 1.0  # a result further than this from its grade is approximate
 
 # What a candidate's faults cost.
-ERROR_COST = 0.7
 MISS_COST = 2.5
 BROKEN_CEILING_COST = 100.0  # nothing outweighs it
 UNLIKELY_COST = 0.27  # for each nat
-DRIFT_COST = 1.0  # for each unit of cosine distance
-EDIT_COST = 2.0  # for losing every word of the source
-PADDING_COST = 2.5  # for adding as many words as the source has, where a word can carry the whole attribute
-CLAUSE_COST = 1.2  # for each grade that a clause lies on the wrong side
-DOUBT_COST = 1.2
-REVIEW_COST = 2.5  # for each nat of the reviewer's surprise; that of a changed fact counts twice
 SURE_ENOUGH = 0.4  # so many nats are free, so that a sound leader's rivals need no review
-RESTYLING_CARE = 2.0  # multiplies drift and doubt: a change of register touches every word, and most easily a fact
 REPEAT_COST = 2.5  # for giving two grades one text
+
+
+class Costs(NamedTuple):
+    """Those that depend on the kind of attribute."""
+
+    error: float
+    drift: float  # for each unit of cosine distance
+    loss: float  # for losing every word of the source
+    padding: float  # for adding as many words as the source has
+    doubt: float
+    clause: float  # for each grade that a clause lies on the wrong side
+    review: float  # for each nat of the reviewer's surprise; that of a changed fact counts twice
+
+
+# Where the meaning may change, likelihood tells best what reads well: the smallest edit is often an odd one.
+CHANGING = Costs(error=0.45, drift=0.5, loss=0.6, padding=0.85, doubt=0.5, clause=0.8, review=1.1)
+KEEPING = Costs(error=0.7, drift=1.0, loss=2.0, padding=0.0, doubt=1.2, clause=0.0, review=2.5)
+RESTYLING = KEEPING._replace(drift=2.0, doubt=2.4)  # a change of register touches every word, and most easily a fact
 
 
 @dataclass
@@ -62,17 +73,17 @@ def cost(attribute: Attribute, candidate: Candidate, grade: float) -> float:
     """A missing measure counts as perfect, so measuring can only raise the cost."""
     achieved = grade if candidate.grade is None else candidate.grade
     miss = BROKEN_CEILING_COST if attribute.ceiling else MISS_COST
-    care = RESTYLING_CARE if attribute.restyles else 1.0
+    costs = RESTYLING if attribute.restyles else KEEPING if attribute.keeps_meaning else CHANGING
     return (
-        ERROR_COST * abs(achieved - grade) ** 1.5  # a near miss is not worth an odd word
+        costs.error * abs(achieved - grade) ** 1.5  # a near miss is not worth an odd word
         + miss * (not reaches(attribute, achieved, grade))
         - UNLIKELY_COST * candidate.log_prob
-        + care * DRIFT_COST * (1 - (1 if candidate.similarity is None else candidate.similarity))
-        + EDIT_COST * candidate.lost
-        + PADDING_COST * candidate.added * (not attribute.keeps_meaning)
-        + care * DOUBT_COST * (candidate.doubt or 0.0)
-        + CLAUSE_COST * left_behind(candidate, grade)
-        + REVIEW_COST * risk(candidate, grade)
+        + costs.drift * (1 - (1 if candidate.similarity is None else candidate.similarity))
+        + costs.loss * candidate.lost
+        + costs.padding * candidate.added
+        + costs.doubt * (candidate.doubt or 0.0)
+        + costs.clause * left_behind(candidate, grade)
+        + costs.review * risk(candidate, grade)
     )
 
 

@@ -103,6 +103,12 @@ def test_a_restyling_may_drop_slang_but_not_a_name():
         ("Dezra, the class is full", "The class is full.", "name_lost"),
         ("Regulator Commences Inquiry Into Norvik", "The regulator's looking into Norvik", None),
         ("Regulator Commences Inquiry Into Norvik", "The regulator's looking into it", "name_lost"),
+        ("Regrettably, the class is full.", "Sorry, the class is full.", None),
+        ("Astonishingly, the class is full.", "Wow, the class is full.", None),
+        *((f"{name}, the class is full", "The class is full.", "name_lost") for name in ("Kimberly", "Mattingly")),
+        ("i need my tix 4 tmrw", "I need my tickets for tomorrow.", None),
+        ("the class is at 4 tmrw", "The class is set for tomorrow.", "number_changed"),
+        ("the class is at 4 today", "The class is set for today.", "number_changed"),
         ("my bf is late lol", "My boyfriend is late.", None),
         ("omg mendez is late lol", "He is late.", "rare_word_lost"),
     ]:

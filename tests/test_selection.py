@@ -30,6 +30,12 @@ def test_variety_never_breaks_a_ceiling():
     assert [c.grade for c in chosen] == [-3, -3]
 
 
+def test_a_much_likelier_flip_beats_a_smaller_edit():
+    small, likely = candidate(2, -5, lost=0.1, added=0.1), candidate(2, -3, lost=0.4, added=0.3)
+    assert cost(SCALE, likely, 2) < cost(SCALE, small, 2)
+    assert cost(CEILING, likely, 2) > cost(CEILING, small, 2)  # there the words carry what must stay
+
+
 def test_a_clause_left_behind_loses_to_a_whole_flip():
     mixed, whole = candidate(-3, clause_grades=[-4, 3]), candidate(-3.6, clause_grades=[-4, -3])
     assert cost(SCALE, whole, -3) < cost(SCALE, mixed, -3)
