@@ -31,7 +31,8 @@ _SHORT_DATE = regex.compile(r"(?i)\b(?:mon|tues?|weds|thu(?:rs?)?|fri|jan|feb|ap
 _NEAR_DAYS = regex.compile(  # a group for each, in any register
     r"(?i)\b(?:((?:to?|2)day|tdy)|((?:to|2)ni(?:ght|te)|this evening)|((?:to|2)mor+ow?|tmrw?)|(yest(?:erday)?|yday))\b"
 )
-_BEFORE_AN_HOUR = regex.compile(r"at|by|from|till?|until|before|b4|after|around")
+_BEFORE_AN_HOUR = regex.compile(r"by|from|till?|until|before|b4|after|around")
+_AFTER_AN_HOUR = regex.compile(rf"this|next|sat|sun|{_NEAR_DAYS.pattern}|{_SHORT_DATE.pattern}|{_CALENDAR.pattern}")
 _SMILEY = regex.compile(r"[:;]-?[()]")
 _OPENING = regex.compile(r"""(?:^|[.!?:]\s|["(])[\s"'(.-]*$""")
 _MARKUP = set("{}[]<>*_`|\\#@\ufffd")
@@ -63,6 +64,11 @@ class _Reading:
 
 def _opens_sentence(text: str, position: int) -> bool:
     return bool(_OPENING.search(text[:position]))
+
+
+def _is_hour(before: str, after: str) -> bool:
+    """Of a digit between these words: "by 4 tmrw" is an hour, and "stop by 4 dinner" is not."""
+    return before == "at" or bool(_BEFORE_AN_HOUR.fullmatch(before) and _AFTER_AN_HOUR.fullmatch(after))
 
 
 @lru_cache(maxsize=256)
@@ -156,9 +162,7 @@ class Rules:
         """The words that may follow `digit` once it is spelt as "to" or "for"."""
         words = ["", *WORD.findall(self.source.lower())]
         triples = zip(words, words[1:], words[2:], strict=False)
-        following = [
-            after for before, word, after in triples if word == digit and not _BEFORE_AN_HOUR.fullmatch(before)
-        ]
+        following = [after for before, word, after in triples if word == digit and not _is_hour(before, after)]
         spelt = ["you", "your"] if {"u", "ur"} & set(following) else []
         spelt += ["today", "tonight", "tomorrow"] if any(map(_NEAR_DAYS.fullmatch, following)) else []
         return [*following, *spelt] or ["$^"]

@@ -109,6 +109,10 @@ def test_a_restyling_may_drop_slang_but_not_a_name():
         ("i need my tix 4 tmrw", "I need my tickets for tomorrow.", None),
         ("the class is at 4 tmrw", "The class is set for tomorrow.", "number_changed"),
         ("the class is at 4 today", "The class is set for today.", "number_changed"),
+        ("i need it by 4 tmrw", "I need it for tomorrow.", "number_changed"),
+        ("i need it by 4 fri", "I need it for Fri.", "number_changed"),
+        ("stop by 4 dinner", "Please stop by for dinner.", None),
+        ("come around 2 see me", "Come around to see me.", None),
         ("my bf is late lol", "My boyfriend is late.", None),
         ("omg mendez is late lol", "He is late.", "rare_word_lost"),
     ]:

@@ -68,6 +68,9 @@ def test_a_draft_that_is_off_a_ceiling_teaches_the_scorer_that_it_is_above(tmp_p
     rated = verdicts.rated(SCALE.model_copy(update={"ceiling": True}))
     assert [(row.text, row.bounds) for row in rated] == [("Oafish staff.", (2.75, 4)), ("Kind staff.", (-4, 2.25))]
     assert not verdicts.rated(SCALE)  # it might be off to either side
+    graded = read_verdicts([saved(tmp_path, ROW | drafts | {"source_grade": 3})], SCALE)
+    texts = [row.text for row in graded.rated(SCALE.model_copy(update={"ceiling": True}))]
+    assert texts == ["Oafish staff.", "Rude staff.", "Kind staff."]
 
 
 @torch.no_grad()

@@ -56,7 +56,8 @@ class Verdicts:
                 above = (min(row.grade + CLEARLY_ABOVE, top), top)
                 drafts = zip(row.unfit, row.faults, strict=True)
                 rated += [Rated(text, above, row.tone) for text, fault in drafts if fault == "off_grade"]
-                rated.append(Rated(row.fit[0], (-top, row.grade + SLACK), row.tone))
+                if row.source_grade is None:
+                    rated.append(Rated(row.fit[0], (-top, row.grade + SLACK), row.tone))
             if row.source_grade is not None:
                 below = CEILING_SLACK if attribute.ceiling else SLACK
                 rated.append(Rated(row.source, (row.source_grade - SLACK, row.source_grade + SLACK), row.tone))
