@@ -33,6 +33,7 @@ SLANG_WORD_BELOW = -1.8  # for a word alone; of the training edits, it frees hal
 _LOSSES = ("name_lost", "number_changed", "rare_word_lost", "keep_lost")
 _CLAUSE_JOINT = regex.compile(r",? (?:and|but|so|yet|though|although) |[,;:] | - ")
 _NAMED = regex.compile(r"(?i)\w+(?=,| (?:is|was|has|had)\b)")  # "Pickering, you fool", "Pickering is a fool"
+_EPITHET = regex.compile(r"(\w+)-\w+ed\b")  # "Pea-brained" is rude only as a whole, and "Leeds-based" is not
 _CONCESSION = regex.compile(r"(?i)\b(?:although|even though|even if|though|despite)\b[^,;:.!?]*")
 Written = list[tuple[str, float]]  # texts and their log-probabilities
 
@@ -207,6 +208,9 @@ class Search:
         loaded = {word for word, grade in graded if (grade > -1 if self.attribute.ceiling else abs(grade) > 1)}
         if self.attribute.ceiling:  # the scorer does not know every insult
             named = set(_NAMED.findall(self.masked.plain))
+            epithets = [match for match in _EPITHET.finditer(self.masked.plain) if match[1] in words]
+            rude = zip(epithets, self.model.grades([match[0] for match in epithets]), strict=True)
+            loaded |= {match[1] for match, grade in rude if grade > -1}
             return loaded | set(filter(self.model.lexicon.is_descriptive, set(words) - named))
         # What was done, and how, is an opinion's evidence or a report's colour; the things that it is about stay.
         inflected = set(filter(self.model.lexicon.is_inflected, words))

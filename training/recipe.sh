@@ -105,4 +105,27 @@ python -m training.blend runs/toxicity3 runs/toxicity6 runs/toxicity7
 head -n 1125 $verdicts/toxicity/faults.jsonl > data/toxicity-faults.jsonl
 ctvae train-reviewer runs/toxicity7 $verdicts/toxicity/{comments,complaints,news,notices}.jsonl \
     $edits/toxicity/{requests,sneers}.jsonl data/toxicity-faults.jsonl --out runs/toxicity8 --steps 550
-ctvae train-reviewer runs/toxicity8 $verdicts/toxicity/{faults,everyday,rude}.jsonl --out $shipped/toxicity --steps 480 --seed 1
+ctvae train-reviewer runs/toxicity8 $verdicts/toxicity/{faults,everyday,rude}.jsonl --out runs/toxicity9 --steps 480 --seed 1
+# ParaDetox's rows alternate, so this keeps only its toxic side. The round on toxicity-mostly-civil.jsonl restores the other.
+grep -v '"source"' data/toxicity-open.jsonl | sed -n '1~2p' > data/toxicity-rated.jsonl
+for _ in {1..16}; do cat training/rated/toxicity.jsonl; done > data/toxicity-civil.jsonl
+graded=(--verdicts="$edits"/toxicity/{barbs,messages,public,requests,short,sneers}.jsonl
+    --verdicts="$verdicts"/toxicity/{everyday,faults,rude}.jsonl)
+ctvae train $ladders/toxicity data/toxicity-rated.jsonl "${graded[@]}" \
+    --attribute toxicity --out runs/toxicity10 --init runs/toxicity9 --seed 7 --rescore-steps 1700 --editor-steps 0
+ctvae train $ladders/toxicity data/toxicity-{rated,civil}.jsonl "${graded[@]}" \
+    --attribute toxicity --out runs/toxicity11 --init runs/toxicity10 --seed 8 --rescore-steps 280 --editor-steps 0
+{
+    grep -v -e '"source"' -e '\[1, 3\]' data/toxicity-open.jsonl
+    grep -v '"source"' data/toxicity-open.jsonl | grep '\[1, 3\]' | sed -n '1~5p'
+    cat training/rated/toxicity.jsonl{,,}
+} > data/toxicity-mostly-civil.jsonl
+themes=(--verdicts="$edits"/toxicity/{forum,headlines,idioms,notices,reviews,sarcasm,sport,support}.jsonl)
+ctvae train $ladders/toxicity data/toxicity-mostly-civil.jsonl "${themes[@]}" \
+    --attribute toxicity --out runs/toxicity12 --init runs/toxicity11 --seed 9 --rescore-steps 650 --editor-steps 0
+cat $ladders/toxicity/*.jsonl | sed -n '1~12p' > data/toxicity-few-ladders.jsonl
+grep '"source"' data/toxicity-open.jsonl | sed -n '4~16p' > data/toxicity-few-pairs.jsonl
+sed -n '1~2p' $verdicts/toxicity/rude.jsonl > data/toxicity-rude.jsonl
+ctvae train data/toxicity-few-{ladders,pairs}.jsonl "${themes[@]}" --verdicts data/toxicity-rude.jsonl --verdict-share 0.8 \
+    --attribute toxicity --out runs/toxicity13 --init runs/toxicity12 --seed 10 --editor-steps 290
+python -m training.blend runs/toxicity12 runs/toxicity13 $shipped/toxicity
