@@ -22,7 +22,7 @@ _SPELLING = regex.compile(r"[a-z]+\d[a-z]+|b4|\p{L}{1,2}8|(?:some|any|every|no)1
 _NUMBER_WORD = regex.compile(
     r"(?i)\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|(?:thir|four|fif|six|seven|eigh|nine)teen"
     r"|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|[mb]illion|dozen)\b"
-    r"(?![- ](?:faced|timing)\b)"  # "two-faced" counts nothing
+    r"(?!(?<=two)-(?:faced|timing)\b)"  # "two-faced" counts nothing
 )
 _CALENDAR = regex.compile(
     r"(?i)\b(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|january|february|april|june|july|august"

@@ -14,7 +14,7 @@ from model.lexicon import WORD
 from model.masking import PLACEHOLDER, Masked, straighten
 from model.preservation import Rules
 from model.pretrained import count_tokens
-from model.selection import Candidate, cost, costs_for, left_behind, reaches
+from model.selection import Candidate, cost, left_behind, reaches
 from model.tuned.threads import Offered
 
 MAX_PASSES = 3
@@ -57,7 +57,7 @@ class Search:
         self.preserving = options.decoder == "editor"
         self.tone = model.calibration.has_tone and (options.mode == "tone" or self.encoding.reported)
         self.may_flip = not (self.tone or options.mode == "tone" or self.attribute.keeps_meaning)
-        self._first_sampling = costs_for(self.attribute).first_pass if self.preserving else WIDE
+        self._first_sampling = WIDE if not self.preserving else CLOSE if self.attribute.keeps_meaning else NARROW
         self._reviewer = model.reviewer if self._is_reviewed() else None
         # A report in loaded words must lose them, and only the reviewer can tell them from its facts.
         self._reframes = bool(self._reviewer) and self.tone and options.mode != "tone" and abs(self.encoding.grade) > 1

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from model.beam import CLOSE, NARROW, Sampling
 from model.config import Attribute
 from model.faults import Review
 
@@ -19,9 +18,8 @@ REPEAT_COST = 2.5  # for giving two grades one text
 
 
 class Costs(NamedTuple):
-    """Those that depend on the kind of attribute, and a first pass that drops the beams that they would not take."""
+    """Those that depend on the kind of attribute."""
 
-    first_pass: Sampling
     error: float
     drift: float  # for each unit of cosine distance
     loss: float  # for losing every word of the source
@@ -32,8 +30,8 @@ class Costs(NamedTuple):
 
 
 # Where the meaning may change, likelihood tells best what reads well: the smallest edit is often an odd one.
-CHANGING = Costs(NARROW, error=0.45, drift=0.5, loss=0.6, padding=0.85, doubt=0.5, clause=0.8, review=1.1)
-KEEPING = Costs(CLOSE, error=0.7, drift=1.0, loss=2.0, padding=0.0, doubt=1.2, clause=0.0, review=2.5)
+CHANGING = Costs(error=0.45, drift=0.5, loss=0.6, padding=0.85, doubt=0.5, clause=0.8, review=1.1)
+KEEPING = Costs(error=0.7, drift=1.0, loss=2.0, padding=0.0, doubt=1.2, clause=0.0, review=2.5)
 RESTYLING = KEEPING._replace(drift=2.0, doubt=2.4)  # a change of register touches every word, and most easily a fact
 
 
@@ -52,10 +50,6 @@ class Candidate:
     review: Review | None = None
     doubt: float | None = None  # the critic's, that it still says the same
     rejected: str | None = None
-
-
-def costs_for(attribute: Attribute) -> Costs:
-    return RESTYLING if attribute.restyles else KEEPING if attribute.keeps_meaning else CHANGING
 
 
 def reaches(attribute: Attribute, achieved: float, grade: float) -> bool:
@@ -79,7 +73,7 @@ def cost(attribute: Attribute, candidate: Candidate, grade: float) -> float:
     """A missing measure counts as perfect, so measuring can only raise the cost."""
     achieved = grade if candidate.grade is None else candidate.grade
     miss = BROKEN_CEILING_COST if attribute.ceiling else MISS_COST
-    costs = costs_for(attribute)
+    costs = RESTYLING if attribute.restyles else KEEPING if attribute.keeps_meaning else CHANGING
     return (
         costs.error * abs(achieved - grade) ** 1.5  # a near miss is not worth an odd word
         + miss * (not reaches(attribute, achieved, grade))

@@ -129,6 +129,7 @@ def test_a_capital_does_not_make_an_insult_a_name():
         ("Leeds-based idiots shut the hall.", "People shut the hall.", "name_lost"),
         ("Two two-faced trustees shut the hall.", "Two trustees shut the hall.", None),
         ("Two two-faced trustees shut the hall.", "Trustees shut the hall.", "number_changed"),
+        ("Two faced the idiot in court.", "They faced him in court.", "number_changed"),
         ("Harding is a useless idiot.", "He is not much help.", "name_lost"),
         ("Garrity is a useless idiot.", "He is not much help.", "name_lost"),
         *((f"{name} is a useless idiot.", "He is not much help.", "name_lost") for name in NAMES_LIKE_ADJECTIVES),
